@@ -1,0 +1,104 @@
+"""Eyes, strips, and where the iris lies. Coordinates are zero-based pixel centres, x to the right."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+Shape = tuple[int, int]  # rows, columns
+
+
+@dataclass(frozen=True)
+class Circle:
+    """A circle, or a contour close to one.
+
+    `shape` holds the cosine and sine coefficients of the harmonics 2, 3, … of the radius, as fractions of
+    `r`. Angles run from the x axis towards the y axis.
+    """
+
+    x: float
+    y: float
+    r: float
+    shape: tuple[float, ...] = ()
+
+    def points(self, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The x and y of the boundary at `angles`, in radians."""
+        radius = self.r * (1 + harmonics(angles, len(self.shape) // 2) @ self.shape) if self.shape else self.r
+        return self.x + radius * np.cos(angles), self.y + radius * np.sin(angles)
+
+    def covers(self, shape: Shape) -> np.ndarray:
+        """Which pixels of an image lie inside the plain circle."""
+        rows, columns = np.ogrid[: shape[0], : shape[1]]
+        return (columns - self.x) ** 2 <= self.r**2 - (rows - self.y) ** 2
+
+    def resized(self, before: Shape, after: Shape) -> "Circle":
+        """The same boundary once its image has been resized. The radius follows the longer side."""
+        x = (self.x + 0.5) * after[1] / before[1] - 0.5
+        y = (self.y + 0.5) * after[0] / before[0] - 0.5
+        return replace(self, x=x, y=y, r=self.r * max(after) / max(before))
+
+    def moved(self, right: float, down: float) -> "Circle":
+        return replace(self, x=self.x + right, y=self.y + down)
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """The inner and the outer boundary of an iris."""
+
+    pupil: Circle
+    iris: Circle
+
+    def resized(self, before: Shape, after: Shape) -> "Geometry":
+        return Geometry(self.pupil.resized(before, after), self.iris.resized(before, after))
+
+    def moved(self, right: float, down: float) -> "Geometry":
+        return Geometry(self.pupil.moved(right, down), self.iris.moved(right, down))
+
+    def ring(self, shape: Shape) -> np.ndarray:
+        """Which pixels of an image lie between the two circles."""
+        return self.iris.covers(shape) & ~self.pupil.covers(shape)
+
+
+@dataclass(frozen=True)
+class Eye:
+    """A grey uint8 image, where its iris lies, and a boolean mask that is true on visible iris.
+
+    The mask covers the same area as the image but may have another resolution, so that shrinking an image
+    does not coarsen its mask.
+    """
+
+    image: np.ndarray
+    mask: np.ndarray
+    geometry: Geometry
+
+
+@dataclass(frozen=True)
+class Strip:
+    """An unwrapped iris: grey uint8 rows from the pupil outwards, and a boolean mask of the same shape."""
+
+    image: np.ndarray
+    mask: np.ndarray
+
+
+def harmonics(angles: np.ndarray, count: int) -> np.ndarray:
+    """The basis of `Circle.shape`: cos 2θ, sin 2θ, cos 3θ, …, of shape (angles, 2 × count)."""
+    phases = np.outer(angles, np.arange(2, 2 + count))
+    return np.stack([np.cos(phases), np.sin(phases)], axis=2).reshape(len(angles), 2 * count)
+
+
+def fit_circle(x: np.ndarray, y: np.ndarray, weights: np.ndarray | float = 1.0) -> Circle:
+    """The circle through weighted points, by algebraic least squares."""
+    design = np.stack([2 * x, 2 * y, np.ones_like(x)]).astype(float)
+    weighted = design * weights
+    a, b, c = np.linalg.lstsq(weighted @ design.T, weighted @ (x**2 + y**2), rcond=None)[0]
+    return Circle(float(a), float(b), float(np.sqrt(max(c + a * a + b * b, 0))))
+
+
+def fit_contour(x: np.ndarray, y: np.ndarray, weights: np.ndarray | float = 1.0, *, count: int) -> Circle:
+    """A circle with `count` harmonics through weighted points. It stays round where points are missing."""
+    circle = fit_circle(x, y, weights)
+    basis = harmonics(np.arctan2(y - circle.y, x - circle.x), count)
+    weighted = basis.T * weights
+    stiffness = 0.03 * len(x) * np.eye(2 * count)
+    bulge = np.hypot(x - circle.x, y - circle.y) / circle.r - 1
+    shape = np.linalg.solve(weighted @ basis + stiffness, weighted @ bulge)
+    return replace(circle, shape=tuple(shape.round(5).tolist()))
