@@ -1,0 +1,1 @@
+"""Seeded artificial near-infrared eyes, with known identity, geometry and mask."""
