@@ -1,8 +1,12 @@
-"""The two ways in which work can go wrong without there being a bug."""
+"""The ways in which work can go wrong without there being a bug."""
 
 
 class IrisError(Exception):
     """The run cannot go on. The message is one line: the file, the cause and the remedy."""
+
+
+class UnreadableError(IrisError):
+    """One input file cannot be decoded. A run goes on, so that it can name all such files."""
 
 
 class UnusableError(Exception):

@@ -1,0 +1,18 @@
+# Rebuilds the tables of docs/results.md from the commands alone:  make -j2 DATA=folder
+# It can be stopped and started again. Everything goes into $(WORK), since it derives from real irises.
+
+ifndef DATA
+$(error Name the folder of the databases, as in: make -j2 DATA=~/irises)
+endif
+WORK ?= $(DATA)/iristools-work
+PYTHON ?= python3
+HERE := $(dir $(lastword $(MAKEFILE_LIST)))
+
+SHELL := bash
+.SHELLFLAGS := -o pipefail -ec
+.DELETE_ON_ERROR:
+.SECONDARY:
+.SECONDEXPANSION:
+MAKEFLAGS += --no-builtin-rules
+
+include $(HERE)/data.mk $(HERE)/models.mk

@@ -1,0 +1,1 @@
+"""One thin module per command. Nothing heavy is imported until a command runs."""

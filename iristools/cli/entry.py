@@ -1,0 +1,83 @@
+"""The entry that all commands share: standard options, messages and exit codes."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from iristools import __version__
+from iristools.errors import IrisError
+
+# Work is spread over --jobs workers, so the libraries under them must not start threads of their own.
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+EXIT_CODES = {
+    0: "Success. Samples without a usable iris are recorded as failed.",
+    1: "Failure. Nothing was published.",
+    2: "Wrong usage.",
+    130: "Interrupted.",
+    141: "The reader of the output closed the pipe.",
+}
+
+
+class Command(click.Command):
+    """A command with examples, whose errors end as one line and an exit code."""
+
+    examples = ""
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Examples"):
+            for line in self.examples.splitlines():
+                formatter.write(f"  {line}\n")
+
+    def invoke(self, ctx: click.Context) -> None:
+        import logging
+
+        quiet, verbose = ctx.params.pop("quiet"), ctx.params.pop("verbose")
+        log = logging.getLogger("iristools")
+        log.handlers = [logging.StreamHandler()]
+        log.handlers[0].setFormatter(logging.Formatter(f"{self.name}: %(message)s"))
+        log.setLevel(logging.ERROR if quiet else logging.DEBUG if verbose else logging.INFO)
+        log.propagate = False
+        os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that outputs clean up
+        try:
+            super().invoke(ctx)
+        except BrokenPipeError:
+            _stop(141)
+        except KeyboardInterrupt:
+            _stop(130)
+        except (IrisError, OSError, MemoryError) as error:
+            for line in _explain(error).splitlines():
+                log.error("error: %s", line)
+            _stop(1)
+
+
+def command(name: str, *examples: str) -> Callable[[Callable[..., Any]], Command]:
+    """Make a function the command `name`."""
+
+    def decorate(function: Callable[..., Any]) -> Command:
+        settings = {"help_option_names": ["-h", "--help"], "show_default": True, "max_content_width": 100}
+        made = click.command(name, cls=Command, context_settings=settings)(function)
+        made.examples = "\n".join(examples)
+        click.option("-q", "--quiet", is_flag=True, help="Print errors only.")(made)
+        click.option("-v", "--verbose", is_flag=True, help="Print more, such as each failure.")(made)
+        click.version_option(__version__, prog_name=name, message="%(prog)s %(version)s")(made)
+        return made
+
+    return decorate
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory; try fewer --jobs, or split the work with --shard"
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else f"cannot go on: {error.strerror}"
+    return str(error)
+
+
+def _stop(code: int) -> None:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or Python would flush into the broken output again
+    sys.exit(code)

@@ -1,0 +1,40 @@
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from iristools.cli import options
+from iristools.cli.entry import command
+
+
+@command(
+    "iris-prep",
+    "iris-prep raw/ -o eyes",
+    "iris-prep raw/ --circles circles.csv --subjects 117-249 --align --whole -o eyes",
+    "iris-prep clip.mp4 | iris-normalize | iris-fuse | iris-encode -o clip.npz",
+)
+@click.option(
+    "--circles",
+    type=options.PATH,
+    help="Use these boundaries: a CSV file, a USIT log, or a folder of OSIRIS or IRISSEG-CC files.",
+)
+@click.option("--masks", type=options.PATH, help="Use the masks in this folder, named as the images are.")
+@options.labelling
+@click.option("--sequences", is_flag=True, help="Take the images of each folder as the frames of a sequence.")
+@click.option("--subjects", metavar="LIST", help="Keep only these subjects, as in 117-249 or 1,5,anna.")
+@click.option("--align", is_flag=True, help="Scale the iris to radius 106, and cut 231×231 around the pupil.")
+@click.option("--whole", is_flag=True, help="Exclude the eyes whose aligned square would leave the image.")
+@options.stack(options.model, options.device, options.per_sample())
+def main(
+    labels: Path | None, pattern: re.Pattern[str] | None, sequences: bool, subjects: str | None, **rest: Any
+) -> None:
+    """Find the iris in images and videos, and mask lids, lashes and glints.
+
+    An image without a usable iris is recorded as failed, with the reason. Each eye in a video becomes a
+    sequence, whose dark, blurred and closed frames are failed too. Without --labels or --pattern, identity
+    comes from a known database's file names, or else from the parent path.
+    """
+    from iristools.steps.prep import Labelling, prep
+
+    prep(labelling=Labelling(labels, pattern, sequences, subjects), **rest)

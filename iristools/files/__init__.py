@@ -1,0 +1,1 @@
+"""Everything that is read or written: images, tables, sample sets, templates, scores and models."""

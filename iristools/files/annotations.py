@@ -1,0 +1,152 @@
+"""Circles and masks that users bring: our CSV, and the files of OSIRIS, USIT and IRISSEG-CC."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from posixpath import basename, splitext
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from iristools.errors import IrisError
+from iristools.files.columns import GEOMETRY
+from iristools.files.images import IMAGE_SUFFIXES
+from iristools.files.sample import parse_circle, parse_geometry
+from iristools.files.tables import Row, as_key, find_header, read_by_path, read_table
+from iristools.geometry import Circle, Geometry, Shape, fit_contour
+
+T = TypeVar("T")
+
+LIDS = ("upper_lid", "lower_lid")
+OPTIONAL = (*(f"{lid}_{part}" for lid in LIDS for part in "xyr"), "pupil_shape", "iris_shape")
+USIT = ("inner.x", "inner.y", "inner.r", "outer.x", "outer.y", "outer.r")
+CONTOUR_HARMONICS = 4
+
+
+@dataclass(frozen=True)
+class Annotation:
+    geometry: Geometry | None  # None where the other program found no iris
+    lids: tuple[Circle, ...] = ()  # inside all of which the eye is open
+
+    def mask(self, shape: Shape) -> np.ndarray:
+        assert self.geometry
+        return np.logical_and.reduce([self.geometry.ring(shape), *(lid.covers(shape) for lid in self.lids)])
+
+
+class ByName(Generic[T]):
+    """Things that other programs named after images, with folders of their own in front or none."""
+
+    def __init__(self, named: Iterable[tuple[str, T]]) -> None:
+        self._entries: dict[str, list[tuple[str, T]]] = {}
+        for name, thing in named:
+            self._entries.setdefault(basename(as_key(name)), []).append((f"/{as_key(name)}", thing))
+
+    def find(self, key: str) -> T | None:
+        for name in (f"/{as_key(key)}", f"/{splitext(as_key(key))[0]}"):
+            entries = self._entries.get(basename(name), [])
+            matches = [thing for other, thing in entries if other == name]
+            matches = matches or [t for other, t in entries if other.endswith(name) or name.endswith(other)]
+            if len(matches) > 1:
+                raise IrisError(
+                    f"{key}: several annotations or masks have its name; mirror the images' folders"
+                )
+            if matches:
+                return matches[0]
+        return None
+
+
+class Circles:
+    """The annotations in a CSV file, a USIT log, or a folder of OSIRIS or IRISSEG-CC files."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._rows: dict[str, Row] = {}
+        self._foreign: ByName[Path | Row] = ByName([])
+        if path.is_dir():
+            self._foreign = ByName([*_named(path, "_para.txt"), *_named(path, ".mat")])
+        elif path.is_file() and _is_usit_log(path):
+            rows = read_table(path, ("filename", *USIT))
+            self._foreign = ByName((splitext(row["filename"])[0], row) for row in rows)
+        else:
+            self._rows = read_by_path(path, GEOMETRY, OPTIONAL)
+
+    def find(self, key: str) -> Annotation:
+        entry = self._rows.get(as_key(key)) or self._foreign.find(key)
+        if entry is None:
+            raise IrisError(f"{self.path}: no circles for {key}; add them, with paths relative to the input")
+        try:
+            if isinstance(entry, Path):
+                return _irisseg(entry) if entry.suffix == ".mat" else _osiris(entry)
+            return _from_row(entry) if self._rows else _usit(entry)
+        except (IrisError, ValueError, LookupError, OSError) as error:
+            source = entry if isinstance(entry, Path) else self.path
+            raise IrisError(f"{source}: cannot read the circles of {key}: {error}") from None
+
+
+def mask_files(folder: Path) -> ByName[Path]:
+    """The masks in a folder, named as their images are, or as OSIRIS names them."""
+    if not folder.is_dir():
+        raise IrisError(f"{folder}: not a folder of masks")
+    files = [
+        (splitext(name)[0], path)
+        for name, path in _named(folder, "")
+        if path.suffix.lower() in IMAGE_SUFFIXES
+    ]
+    return ByName((name.removesuffix("_mask"), path) for name, path in files)
+
+
+def _named(folder: Path, ending: str) -> list[tuple[str, Path]]:
+    paths = [
+        Path(parent, name) for parent, _, names in os.walk(folder) for name in names if name.endswith(ending)
+    ]
+    return [(path.relative_to(folder).as_posix().removesuffix(ending), path.absolute()) for path in paths]
+
+
+def _is_usit_log(path: Path) -> bool:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return find_header(file, USIT) is not None
+
+
+def _from_row(row: Row) -> Annotation:
+    if not any(row[column] for column in GEOMETRY):
+        return Annotation(None)
+    lids = [lid for lid in LIDS if any(row.get(f"{lid}_{part}") for part in "xyr")]
+    return Annotation(parse_geometry(row), tuple(parse_circle(row, lid) for lid in lids))
+
+
+def _usit(row: Row) -> Annotation:
+    values = [float(row[column]) for column in USIT]
+    circles = Circle(values[0], values[1], values[2]), Circle(values[3], values[4], values[5])
+    return _plausible(*sorted(circles, key=lambda circle: circle.r))  # caht 2.2 calls the iris "inner"
+
+
+def _osiris(path: Path) -> Annotation:
+    """Two counts, then the pupil's and the iris's contour as triples x y θ."""
+    values = np.array(path.read_text().split(), float)
+    points = values[2:].reshape(int(values[0] + values[1]), 3)
+    pupil, iris = (
+        fit_contour(p[:, 0], p[:, 1], count=CONTOUR_HARMONICS) for p in np.split(points, [int(values[0])])
+    )
+    return _plausible(pupil, iris)
+
+
+def _irisseg(path: Path) -> Annotation:
+    """One-based: centres as [row, column] in MAT v7.3, and the lids beside it as [x, y, r] in MAT v5."""
+    import h5py
+    from scipy.io import loadmat
+
+    with h5py.File(path) as file:
+        values = [
+            np.r_[np.ravel(file[f"CC_{name}"])[::-1], np.ravel(file[f"RADIO_{name}"])]
+            for name in ("PUPIL", "SCLERA")
+        ]
+    if (lids := path.with_name(f"{path.stem}_eyelids_circles.mat")).exists():
+        stored = loadmat(lids)
+        values += [np.ravel(stored[f"{side}_eyelid"]) for side in ("upper", "lower")]
+    pupil, iris, *rest = (Circle(float(x) - 1, float(y) - 1, float(r)) for x, y, r in values)
+    return Annotation(Geometry(pupil, iris), tuple(rest))
+
+
+def _plausible(pupil: Circle, iris: Circle) -> Annotation:
+    return Annotation(Geometry(pupil, iris) if 0 < pupil.r < iris.r else None)

@@ -1,0 +1,164 @@
+"""Writing scores: our CSV and NPZ, and the files that bob and pyeer read."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from iristools.errors import IrisError
+from iristools.files.archive import ArraySpool, write_archive
+from iristools.files.header import Header
+from iristools.files.output import published
+from iristools.files.tables import NUMBER, RISKY
+from iristools.matching.comparison import Comparison, uncompared
+
+DECIMALS = 6  # of a distance, in every format
+NOBODY = -1  # the reference in the one row that `--top` gives a probe that could not be compared
+
+
+class Scores(NamedTuple):
+    """Pairs, as indices into the probes and the references, and how each compared."""
+
+    probe: np.ndarray
+    reference: np.ndarray
+    comparison: Comparison
+
+    def at(self, index: np.ndarray) -> "Scores":
+        return Scores(self.probe[index], self.reference[index], self.comparison.at(index))
+
+
+def joined(parts: Sequence[Scores]) -> Scores:
+    nothing = Scores(np.empty(0, int), np.empty(0, int), uncompared(0))
+    probes, references, comparisons = zip(nothing, *parts, strict=True)
+    columns = map(np.concatenate, zip(*comparisons, strict=True))
+    return Scores(np.concatenate(probes), np.concatenate(references), Comparison(*columns))
+
+
+@dataclass(frozen=True)
+class ScoreFile:
+    """All that a score file holds besides the scores. The two tables have the columns `name` and `eye`."""
+
+    header: Header
+    probes: pl.DataFrame
+    references: pl.DataFrame
+    selected: str | None = None  # the option that kept only some pairs
+    threshold: float | None = None  # at which to decide matches
+
+
+Add = Callable[[Scores], None]
+
+
+@contextmanager
+def score_writer(path: Path | None, form: str, about: ScoreFile, inputs: list[Path]) -> Iterator[Add]:
+    """Give a function that adds scores to a file in the form `csv`, `npz`, `bob` or `pyeer`."""
+    if form in ("bob", "pyeer") and any(
+        (side["eye"] == "").any() for side in (about.probes, about.references)
+    ):
+        raise IrisError(f"--format {form} needs every sample's eye; give iris-prep --labels or --pattern")
+    with ExitStack() as stack:
+
+        def opened(path: Path | None) -> IO[bytes]:
+            return stack.enter_context(published(path, inputs=inputs, binary=form == "npz"))
+
+        if form == "npz":
+            yield stack.enter_context(_npz(opened(path), about))
+        elif form == "pyeer":
+            yield _pyeer(opened(Path(f"{path}-genuine.txt")), opened(Path(f"{path}-impostor.txt")), about)
+        else:
+            yield _csv(opened(path), about, _bob_columns if form == "bob" else _our_columns)
+
+
+def _csv(file: IO[bytes], about: ScoreFile, columns: Callable[[Scores, ScoreFile], pl.DataFrame]) -> Add:
+    about = replace(about, probes=_guarded(about.probes), references=_guarded(about.references))
+    started = False
+
+    def add(scores: Scores) -> None:
+        nonlocal started
+        _write(file, columns(scores, about), header=not started)
+        started = True
+
+    return add
+
+
+def _our_columns(scores: Scores, about: ScoreFile) -> pl.DataFrame:
+    probes, references = about.probes[scores.probe], about.references[scores.reference]
+    distance, rotation, bits = scores.comparison
+    failed = pl.col("distance").is_null()
+    table = pl.DataFrame(
+        {
+            "probe": probes["name"],
+            "reference": references["name"],
+            "probe_eye": probes["eye"],
+            "reference_eye": references["eye"],
+            "distance": pl.Series(distance, nan_to_null=True),
+            "rotation": rotation.round(2),
+            "bits": bits,
+        }
+    ).with_columns(pl.when(~failed).then("rotation"))
+    if about.threshold is not None:
+        table = table.with_columns(match=(distance <= about.threshold).astype(np.int8))
+    shard = "{} of {}".format(*about.header.shard) if about.header.shard else None
+    notes = {"selected": about.selected, "shard": shard}
+    return table.with_columns(**{name: pl.lit(note) for name, note in notes.items() if note})
+
+
+def _bob_columns(scores: Scores, about: ScoreFile) -> pl.DataFrame:
+    probes, references = about.probes[scores.probe], about.references[scores.reference]
+    return pl.DataFrame(
+        {
+            "probe_template_id": probes["name"],
+            "probe_subject_id": probes["eye"],
+            "bio_ref_template_id": references["name"],
+            "bio_ref_subject_id": references["eye"],
+            "score": (1 - scores.comparison.distance).round(DECIMALS),
+        }
+    )
+
+
+def _pyeer(genuine: IO[bytes], impostor: IO[bytes], about: ScoreFile) -> Add:
+    def add(scores: Scores) -> None:
+        table = _bob_columns(scores, about).with_columns(pl.col("score").fill_nan(-1))  # below every score
+        same = table["probe_subject_id"] == table["bio_ref_subject_id"]
+        _write(genuine, table.filter(same).select("score"), header=False)
+        _write(impostor, table.filter(~same).select("score"), header=False)
+
+    return add
+
+
+@contextmanager
+def _npz(file: IO[bytes], about: ScoreFile) -> Iterator[Add]:
+    kinds = {"probe": "i4", "reference": "i4", "distance": "f4", "rotation": "f4", "bits": "i4"}
+    kinds |= {} if about.threshold is None else {"match": "?"}
+    spools = {name: ArraySpool() for name in kinds}
+
+    def add(scores: Scores) -> None:
+        match = scores.comparison.distance <= (about.threshold or 0)
+        for name, array in zip(
+            kinds, (scores.probe, scores.reference, *scores.comparison, match), strict=False
+        ):
+            spools[name].extend(array.astype(kinds[name]))
+
+    yield add
+    tables = {
+        f"{side}_{column}s": table[column].to_numpy().astype(str)
+        for side, table in (("probe", about.probes), ("reference", about.references))
+        for column in ("name", "eye")
+    }
+    write_archive(file, replace(about.header, details={"selected": about.selected}), spools | tables)
+
+
+def _guarded(table: pl.DataFrame) -> pl.DataFrame:
+    """`tables.guard` of every cell, and an empty last row for NOBODY."""
+    cell = pl.all()
+    risky = cell.str.head(1).is_in(list(RISKY)) & ~cell.str.contains(f"^{NUMBER.pattern}$")
+    table = table.select(pl.when(risky).then("'" + cell).when(cell != "").then(cell).name.keep())
+    return pl.concat([table, table.clear(1)], rechunk=True)
+
+
+def _write(file: IO[bytes], table: pl.DataFrame, *, header: bool) -> None:
+    # Through Python's own write, so that a closed pipe or a full disk raises what it does everywhere else.
+    file.write(table.write_csv(include_header=header, float_scientific=False).encode())

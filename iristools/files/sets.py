@@ -1,0 +1,120 @@
+"""Any input as a set of samples: sample folders, streams, plain folders and files."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+from posixpath import splitext
+
+from iristools.errors import IrisError
+from iristools.files.folder import HEADER, MANIFEST, is_sample_folder, read_folder
+from iristools.files.header import Header, join_headers
+from iristools.files.plain import read_plain
+from iristools.files.sample import Sample
+from iristools.files.sources import STDIN, source_name, standard_input
+from iristools.files.stream import read_stream
+from iristools.files.tables import as_key
+
+
+@dataclass(frozen=True)
+class SampleSet:
+    header: Header
+    samples: Iterable[Sample]  # to be read once
+    count: int | None = None
+    paths: tuple[Path, ...] = ()  # what an output must not overwrite
+    label_origin: str = ""  # set for plain images only
+
+
+def open_samples(inputs: Sequence[Path], *kinds: str) -> SampleSet:
+    """Open the inputs as one set, which must be of one of the kinds. No input means standard input."""
+    inputs = inputs or [STDIN]
+    for path in inputs:
+        if path != STDIN and not path.exists():
+            raise IrisError(f"{path}: no such file or folder")
+    stored = [_open_stored(path) for path in inputs]
+    if not any(stored):
+        samples, count, origin = read_plain(inputs)
+        found = SampleSet(Header("images"), samples, count, tuple(inputs), origin)
+    elif None in stored:
+        raise IrisError(f"{inputs[stored.index(None)]}: plain images cannot be mixed with sample sets")
+    else:
+        found = _joined([part for part in stored if part], inputs)
+    found.header.expect(source_name(inputs[0]), *kinds)
+    return replace(found, samples=_unique(found.samples))
+
+
+class Counterparts:
+    """A second set, in which each sample finds its own: by key, or else by a unique path less extension."""
+
+    def __init__(self, path: Path, *kinds: str) -> None:
+        found = open_samples([path], *kinds)
+        self.path, self.header, self.paths = path, found.header, found.paths
+        self.samples = {as_key(sample.key): sample for sample in found.samples}
+        self._stems: dict[str, list[Sample]] = {}
+        for key, sample in self.samples.items():
+            stored = as_key(sample.row.get("image", "")).removeprefix("images/")
+            for stem in {splitext(key)[0], splitext(stored)[0]}:
+                self._stems.setdefault(stem, []).append(sample)
+
+    def find(self, sample: Sample) -> Sample:
+        key = as_key(sample.key)
+        matches = [self.samples[key]] if key in self.samples else self._stems.get(splitext(key)[0], [])
+        if len(matches) != 1:
+            problem = "several samples" if matches else "no sample"
+            raise IrisError(f"{sample.key}: {self.path} has {problem} of that path; is it the right set?")
+        if (capture := sample.row.get("capture")) and matches[0].row.get("capture") not in (
+            None,
+            "",
+            capture,
+        ):
+            raise IrisError(
+                f"{sample.key}: {self.path} was made from another image of that name; make it again"
+            )
+        return matches[0]
+
+
+def _open_stored(path: Path) -> SampleSet | None:
+    """A sample folder or a stream; None for plain images."""
+    if path.is_dir():
+        return _open_folder(path / MANIFEST) if is_sample_folder(path) else None
+    if path.suffix.lower() == ".csv":
+        return _open_folder(path)
+    if path.is_file() and not _starts_with(path, HEADER.encode(), b"PK\3\4"):
+        return None
+    file = standard_input() if path == STDIN else path.open("rb")
+    if file.peek(4).startswith(b"PK\3\4"):
+        raise IrisError(f"{source_name(path)}: an NPZ or ZIP file, but this tool reads images")
+    return SampleSet(*read_stream(file, source_name(path)), paths=(path,))
+
+
+def _starts_with(path: Path, *magic: bytes) -> bool:
+    try:
+        with path.open("rb") as file:
+            return file.read(16).startswith(magic)
+    except OSError:  # it will be named with the other unreadable images
+        return False
+
+
+def _open_folder(manifest: Path) -> SampleSet:
+    return SampleSet(*read_folder(manifest), (manifest.parent, manifest, manifest.parent / HEADER))
+
+
+def _joined(parts: Sequence[SampleSet], inputs: Sequence[Path]) -> SampleSet:
+    if len(parts) == 1:  # a single shard goes on as a shard
+        return parts[0]
+    counts = [part.count for part in parts if part.count is not None]
+    return SampleSet(
+        join_headers([part.header for part in parts], [source_name(path) for path in inputs]),
+        chain.from_iterable(part.samples for part in parts),
+        sum(counts) if len(counts) == len(parts) else None,
+        tuple(path for part in parts for path in part.paths),
+    )
+
+
+def _unique(samples: Iterable[Sample]) -> Iterator[Sample]:
+    seen = set()
+    for sample in samples:
+        if sample.key in seen:
+            raise IrisError(f"{sample.key}: this path occurs twice in the input; paths must be unique")
+        seen.add(sample.key)
+        yield sample

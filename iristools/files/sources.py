@@ -1,0 +1,26 @@
+"""Inputs by name, where `-` is standard input."""
+
+import hashlib
+import io
+import sys
+from pathlib import Path
+
+from iristools.errors import IrisError
+
+STDIN = Path("-")
+
+
+def source_name(path: Path) -> str:
+    return "standard input" if path == STDIN else str(path)
+
+
+def standard_input() -> io.BufferedReader:
+    if sys.stdin.isatty():
+        raise IrisError("no input: name one, or pipe one in")
+    return io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False), 1 << 18)
+
+
+def digest(path: Path) -> str:
+    """A short hash of a file, by which provenance names it wherever it lies."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

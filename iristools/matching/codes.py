@@ -1,0 +1,120 @@
+"""Distances between masked binary codes, over a range of rotations, in the finest band that both have."""
+
+from collections.abc import Iterator, Sequence
+from statistics import NormalDist
+
+import numpy as np
+
+from iristools.encoding.code import SIGMA, Arrays, Band
+from iristools.errors import IrisError
+from iristools.matching import MAX_ROTATION
+from iristools.matching.comparison import Comparison, uncompared
+
+MIN_OVERLAP = 0.05  # of a band's cells; a pair with fewer in common has no distance
+GLANCE_BITS = 1024  # about how much of a code the first pass of a search reads
+
+
+class CodeComparator:
+    """Compares probes with references, each given as the arrays of many templates.
+
+    `raw` asks for the plain fractional Hamming distance, in place of the one that `Band` describes.
+    """
+
+    def __init__(
+        self,
+        bands: Sequence[Band],
+        probes: Arrays,
+        references: Arrays,
+        *,
+        max_rotation: float = MAX_ROTATION,
+        raw: bool = False,
+        device: str = "cpu",
+    ) -> None:
+        for arrays in (probes, references):
+            _check(bands, arrays)
+        self.bands = [Band(b.rows, b.columns, b.planes, exponent=0) for b in bands] if raw else bands
+        self.probes, self.references = probes, references
+        self.max_rotation, self.device = max_rotation, device
+        self._weights = [_weights(band) for band in self.bands]
+
+    def compare(self, probes: np.ndarray, references: np.ndarray) -> Comparison:
+        """Each of these probes against each of these references, both given by index."""
+        return self._compare(probes, references, glance=False)
+
+    def shortlist(self, probes: np.ndarray, references: np.ndarray, count: int) -> np.ndarray | None:
+        """For each probe, the places in `references` of the `count` closest by a small part of the code."""
+        if self.device != "cpu":
+            return None
+        distance = self._compare(probes, references, glance=True).distance
+        return np.sort(np.argpartition(distance, count - 1, axis=1)[:, :count], axis=1)
+
+    def _compare(self, probes: np.ndarray, references: np.ndarray, *, glance: bool) -> Comparison:
+        result = None
+        for level, rows, columns in self._by_band(probes, references):
+            part = self._in_band(level, probes[rows], references[columns], glance)
+            if rows.all() and columns.all():
+                return part
+            result = result or uncompared(len(probes), len(references))
+            for whole, piece in zip(result, part, strict=True):
+                whole[np.ix_(rows, columns)] = piece
+        return result or uncompared(len(probes), len(references))
+
+    def _by_band(
+        self, probes: np.ndarray, references: np.ndarray
+    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Rectangles of pairs that share their finest common band."""
+        ours, theirs = self.probes["bands"][probes], self.references["bands"][references]
+        for filled in range(1, len(self.bands) + 1):
+            for rows, columns in ((ours == filled, theirs >= filled), (ours > filled, theirs == filled)):
+                if rows.any() and columns.any():
+                    yield filled - 1, rows, columns
+
+    def _in_band(self, level: int, probes: np.ndarray, references: np.ndarray, glance: bool) -> Comparison:
+        band, weights = self.bands[level], self._weights[level]
+        reach = min(int(self.max_rotation * band.columns / 360 + 1e-9), band.columns // 2)
+        shifts = np.array(sorted(range(-reach, reach + 1), key=abs))  # so that ties go to the smallest
+        ours = self.probes[f"code{level}"][probes], self.probes[f"mask{level}"][probes]
+        theirs = self.references[f"code{level}"], self.references[f"mask{level}"]
+        planes, stride = band.planes, 1
+        if glance:
+            stride = max(band.rows * band.columns * planes // GLANCE_BITS, 1)
+            weights = np.where(np.isnan(weights), weights[np.isfinite(weights)][0], weights)
+        arguments = ours, theirs, references.astype(np.int64), shifts * band.rows, weights, planes
+        if self.device == "cpu":
+            from iristools.matching import kernel
+
+            differing, common, turn = kernel.best_turns(*arguments, stride)
+        else:
+            from iristools.matching import tensors
+
+            differing, common, turn = tensors.best_turns(*arguments, device=self.device)
+        bits = common * planes
+        agreement = (bits - 2 * differing) * weights[common] * stride**band.exponent
+        distance = np.maximum(0.5 - band.gain * (agreement - band.offset), 0)
+        return Comparison(distance, (shifts * (360 / band.columns)).astype(np.float32)[turn], bits)
+
+
+def threshold_at(fmr: float) -> float:
+    """The distance at which calibrated codes let through this fraction of impostors."""
+    return 0.5 + SIGMA * NormalDist().inv_cdf(fmr)
+
+
+def _weights(band: Band) -> np.ndarray:
+    """By the number of common cells, what turns agreeing less differing bits into (0.5 − d)(n / N) ** γ."""
+    cells = band.rows * band.columns
+    common = np.arange(cells + 1.0)
+    common[common < MIN_OVERLAP * cells] = np.nan
+    return (common / cells) ** band.exponent / (2 * band.planes * common)
+
+
+def _check(bands: Sequence[Band], arrays: Arrays) -> None:
+    """The kernel checks no bounds, so the arrays must be what the bands say."""
+    count = len(arrays["bands"])
+    for level, band in enumerate(bands):
+        shapes = {f"code{level}": (count, band.planes, band.words), f"mask{level}": (count, band.words)}
+        fits = all(
+            n in arrays and arrays[n].shape == s and arrays[n].dtype == "u8" for n, s in shapes.items()
+        )
+        spare = np.uint64(band.rows * band.columns % 64)
+        if not fits or (spare and (arrays[f"mask{level}"][:, -1] >> spare).any()):
+            raise IrisError("the templates do not have the layout that their encoder states; make them again")

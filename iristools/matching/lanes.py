@@ -1,0 +1,79 @@
+"""A numba type for 16 64-bit words at once, which LLVM maps onto the vector registers that the CPU has."""
+
+import operator
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+WIDTH = 16
+VECTOR = ir.VectorType(ir.IntType(64), WIDTH)
+
+
+class Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__("Lanes")
+
+
+LANES = Lanes()
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Any) -> None:
+        super().__init__(manager, kind, VECTOR)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    return builder.bitcast(builder.gep(data, [arguments[1]]), VECTOR.as_pointer())
+
+
+@intrinsic
+def load(_: Any, words: Any, start: Any) -> Any:
+    """The lanes at a flat index of a contiguous array."""
+    return LANES(words, types.intp), lambda c, b, s, a: b.load(_address(c, b, s, a), typ=VECTOR, align=8)
+
+
+@intrinsic
+def store(_: Any, words: Any, start: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+
+    return types.void(words, types.intp, LANES), generate
+
+
+@intrinsic
+def splat(_: Any, word: Any) -> Any:
+    """One word in every lane."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = builder.insert_element(VECTOR(None), arguments[0], ir.IntType(32)(0))
+        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+    return LANES(types.uint64), generate
+
+
+@intrinsic
+def popcount(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(VECTOR, [VECTOR])
+        count = cgutils.get_or_insert_function(builder.module, kind, f"llvm.ctpop.v{WIDTH}i64")
+        return builder.call(count, arguments)
+
+    return LANES(LANES), generate
+
+
+def _define(symbol: Any, instruction: str) -> None:
+    @intrinsic
+    def apply(_: Any, left: Any, right: Any) -> Any:
+        return LANES(LANES, LANES), lambda c, builder, s, a: getattr(builder, instruction)(*a)
+
+    overload(symbol, strict=False)(lambda a, b: (lambda a, b: apply(a, b)) if a == b == LANES else None)
+
+
+_define(operator.add, "add")
+_define(operator.and_, "and_")
+_define(operator.xor, "xor")

@@ -1,0 +1,48 @@
+"""The network that turns a strip into one band of the learned code, or judges its resolution."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from iristools.encoding.learned import GRID
+
+
+class Coder(nn.Module):
+    """From a 32×256 strip and its mask to (planes, rows, columns). Turning the input turns the output."""
+
+    def __init__(
+        self,
+        rows: int,
+        columns: int,
+        planes: int,
+        width: int,
+        dilations: Sequence[int],
+        balanced: bool = True,
+    ) -> None:
+        super().__init__()
+        self.pool = nn.AvgPool2d((GRID[0] // (4 * rows), GRID[1] // (2 * columns)))
+        self.margin = 4 + 2 * sum(dilations)  # wrapped around once, so that no layer pads along the angle
+        convolutions = [nn.Conv2d(4, 32, (4, 6), 2, (1, 0)), nn.Conv2d(32, width, (4, 3), (2, 1), (1, 0))]
+        convolutions += [nn.Conv2d(width, width, 3, 1, (1, 0), (1, step)) for step in dilations]
+        self.layers = nn.Sequential()
+        for layer in convolutions:
+            self.layers.extend([layer, nn.BatchNorm2d(layer.out_channels), nn.ReLU(inplace=True)])
+        self.layers.append(nn.Conv2d(width, planes, 1))
+        if balanced:  # each bit is then set about half of the time
+            self.layers.append(nn.BatchNorm2d(planes, affine=False))
+
+    def example(self) -> Tensor:
+        return torch.rand(1, 2, *GRID)
+
+    def forward(self, strip: Tensor) -> Tensor:
+        image, mask = strip[:, :1], strip[:, 1:]
+
+        def centred(axes: tuple[int, ...]) -> Tensor:
+            mean = (image * mask).mean(axes, keepdim=True) / (mask.mean(axes, keepdim=True) + 1e-4)
+            x = (image - mean) * mask
+            return x / (x.abs().mean((2, 3), keepdim=True) / (mask.mean((2, 3), keepdim=True) + 1e-4) + 1e-3)
+
+        depth = torch.linspace(-1, 1, GRID[0], device=strip.device)[:, None] + 0 * mask
+        x = self.pool(torch.cat([centred((2, 3)), centred((3,)), mask, depth], 1))
+        return self.layers(torch.cat([x[..., -self.margin :], x, x[..., : self.margin]], 3))

@@ -1,0 +1,1 @@
+"""What each command does: its algorithms joined to files, through the one parallel map."""

@@ -1,0 +1,31 @@
+"""Training the stacked auto-encoder: layer by layer first, then as a whole."""
+
+from typing import Any, ClassVar
+
+from torch import Tensor
+
+from iristools.networks.autoencoder import AutoEncoder
+from iristools.superres.sae import CENTRE, PATCH
+from iristools.training import course, srcnn
+from iristools.training.bank import Bank
+
+WIDTHS = (1000, 2000, 2600, 2000)
+PRETRAINING = 0.25  # of the budget
+
+
+class Course(srcnn.Course):
+    parts: ClassVar[dict[str, dict[str, Any]]] = {
+        f"x{factor}": {"architecture": "AutoEncoder", "arguments": {"widths": WIDTHS}}
+        for factor in (2, 4, 8, 16)
+    }
+    default_parts = ("x2",)
+    batch = 2048
+    learning_rate = 3e-4
+
+    def loss(self, forward: course.Forward, bank: Bank, done: float) -> Tensor:
+        blurred, sharp = srcnn.patches(bank, self.batch, PATCH, int(self.part[1:]))
+        if done < PRETRAINING:
+            assert isinstance(self.network, AutoEncoder)
+            return self.network.pretraining_error(blurred, int(done / PRETRAINING * len(WIDTHS))).log()
+        margin = (PATCH - CENTRE) // 2
+        return srcnn.negative_psnr(forward(blurred), sharp[..., margin:-margin, margin:-margin], pooled=True)
