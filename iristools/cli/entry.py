@@ -42,6 +42,8 @@ class Command(click.Command):
         log.setLevel(logging.ERROR if quiet else logging.DEBUG if verbose else logging.INFO)
         log.propagate = False
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+        if ctx.params.get("jobs"):
+            os.environ["POLARS_MAX_THREADS"] = str(ctx.params["jobs"])
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that outputs clean up
         try:
             super().invoke(ctx)

@@ -1,22 +1,19 @@
 """Circles and masks that users bring: our CSV, and the files of OSIRIS, USIT and IRISSEG-CC."""
 
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from posixpath import basename, splitext
-from typing import Generic, TypeVar
+from posixpath import splitext
 
 import numpy as np
 
 from iristools.errors import IrisError
 from iristools.files.columns import GEOMETRY
 from iristools.files.images import IMAGE_SUFFIXES
+from iristools.files.names import ByName
 from iristools.files.sample import parse_circle, parse_geometry
 from iristools.files.tables import Row, as_key, find_header, read_by_path, read_table
 from iristools.geometry import Circle, Geometry, Shape, fit_contour
-
-T = TypeVar("T")
 
 LIDS = ("upper_lid", "lower_lid")
 OPTIONAL = (*(f"{lid}_{part}" for lid in LIDS for part in "xyr"), "pupil_shape", "iris_shape")
@@ -32,28 +29,6 @@ class Annotation:
     def mask(self, shape: Shape) -> np.ndarray:
         assert self.geometry
         return np.logical_and.reduce([self.geometry.ring(shape), *(lid.covers(shape) for lid in self.lids)])
-
-
-class ByName(Generic[T]):
-    """Things that other programs named after images, with folders of their own in front or none."""
-
-    def __init__(self, named: Iterable[tuple[str, T]]) -> None:
-        self._entries: dict[str, list[tuple[str, T]]] = {}
-        for name, thing in named:
-            self._entries.setdefault(basename(as_key(name)), []).append((f"/{as_key(name)}", thing))
-
-    def find(self, key: str) -> T | None:
-        for name in (f"/{as_key(key)}", f"/{splitext(as_key(key))[0]}"):
-            entries = self._entries.get(basename(name), [])
-            matches = [thing for other, thing in entries if other == name]
-            matches = matches or [t for other, t in entries if other.endswith(name) or name.endswith(other)]
-            if len(matches) > 1:
-                raise IrisError(
-                    f"{key}: several annotations or masks have its name; mirror the images' folders"
-                )
-            if matches:
-                return matches[0]
-        return None
 
 
 class Circles:

@@ -1,0 +1,52 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from iristools.cli import options
+from iristools.cli.entry import command
+
+PLOTS = {"det": "the DET curve", "histogram": "the distances' histograms", "cmc": "the CMC curve"}
+
+
+@command(
+    "iris-eer",
+    "iris-match codes.npz | iris-eer",
+    "iris-eer before.csv after.csv --det det.svg",
+    "iris-eer --genuine genuine.txt --impostor impostor.txt --json",
+)
+@click.argument("inputs", metavar="[SCORES]...", nargs=-1, type=options.PATH)
+@click.option("--json", "as_json", is_flag=True, help="Write JSON: an object, or a list for several files.")
+@options.stack(
+    *(
+        click.option(f"--{kind}", type=options.PATH, help=f"Plot {what} into this PNG, SVG or PDF file.")
+        for kind, what in PLOTS.items()
+    )
+)
+@click.option("--threshold", type=options.Number(), help="Also give FMR and FNMR at this score.")
+@click.option("--name", "names", multiple=True, help="What to call each file in the output. Repeatable.")
+@click.option("--pool", is_flag=True, help="Evaluate all the files as one.")
+@click.option("--genuine", type=options.PATH, help="pyeer's file of genuine scores.")
+@click.option("--impostor", type=options.PATH, help="pyeer's file of impostor scores.")
+@click.option(
+    "--direction",
+    type=click.Choice(["distance", "similarity"]),
+    show_default="as the format has it",
+    help="Whether lower or higher scores are more alike.",
+)
+@options.stack(options.labelling, options.output("the report"), options.jobs, options.as_run)
+def main(genuine: Path | None, impostor: Path | None, **given: Any) -> None:
+    """Report the equal error rate and other figures of scores.
+
+    Several files are shown side by side, and each is tested against the first. All the shards of a run count
+    as one file. Failed pairs count as rejections. The scores of bob, pyeer, OSIRIS and USIT are read too;
+    --labels and --pattern are for the last two, which name no eyes.
+    """
+    plots = {kind: path for kind in PLOTS if (path := given.pop(kind))}
+    if any(path.suffix.lower() not in (".png", ".svg", ".pdf") for path in plots.values()):
+        raise click.UsageError("A plot's name must end in .png, .svg or .pdf.")
+    if bool(genuine) != bool(impostor):
+        raise click.UsageError("Give --genuine and --impostor together.")
+    from iristools.steps.eer import report
+
+    report(pyeer=(genuine, impostor) if genuine and impostor else None, plots=plots, **given)

@@ -1,0 +1,1 @@
+"""From scores to error rates, in one pass and bounded memory."""

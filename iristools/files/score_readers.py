@@ -1,0 +1,231 @@
+"""Reading scores in batches: our CSV and NPZ, and the files of bob, pyeer, OSIRIS and USIT."""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import polars as pl
+
+from iristools.errors import IrisError
+from iristools.evaluation.pairs import Pairs
+from iristools.files.archive import MAGIC, Archive
+from iristools.files.header import Header
+from iristools.files.scores import DECIMALS
+from iristools.files.sources import STDIN, source_name, standard_input
+from iristools.files.tables import TITLE_LINES, find_header, plain_name, unguard
+
+BLOCK = 1 << 24  # bytes of text at a time
+BATCH = 1 << 20  # pairs of an NPZ file at a time
+SIDES = ("probe", "reference")
+
+# What each kind of table calls our columns, and whether its scores are similarities.
+OURS = {name: name for name in ("distance", "probe_eye", "reference_eye", *SIDES, "selected", "shard")}
+BOB = {"score": "distance", "probe_subject_id": "probe_eye", "bio_ref_subject_id": "reference_eye"}
+BOB |= {"probe_template_id": "probe", "bio_ref_template_id": "reference"}
+TABLES = ((OURS, False), (BOB, True))
+# The same for files without a header, by their number of columns.
+LISTS = {
+    2: ({0: "label", 1: "distance"}, True),
+    3: ({0: "probe", 1: "reference", 2: "distance"}, False),
+    4: ({0: "reference_eye", 1: "probe_eye", 2: "probe", 3: "distance"}, True),
+    5: ({0: "reference_eye", 1: "reference", 2: "probe_eye", 3: "probe", 4: "distance"}, True),
+}
+
+
+class Numbering(dict[str, int]):
+    """A number for each name, from 0."""
+
+    def __missing__(self, name: str) -> int:
+        return self.setdefault(name, len(self))
+
+    def numbers(self, names: pl.Series, rename: Callable[[str], str] = lambda name: name) -> np.ndarray:
+        """The numbers of a categorical column."""
+        distinct = names.unique()
+        table = np.zeros(int(distinct.to_physical().to_numpy().max(initial=0)) + 1, np.int32)
+        table[distinct.to_physical().to_numpy()] = [self[rename(unguard(name.strip()))] for name in distinct]
+        return table[names.to_physical().to_numpy()]
+
+
+@dataclass
+class ScoreReader:
+    """Numbers samples and eyes alike across files. `eye_of` labels the samples of files that name no eyes."""
+
+    eye_of: Callable[[str], str]
+    samples: Numbering = field(default_factory=Numbering)
+    eyes: Numbering = field(default_factory=Numbering)
+
+    def open(self, path: Path, *, genuine: bool | None = None) -> "ScoreSource":
+        """`genuine` says which kind a file holds whose lines only end in a score, as pyeer's do."""
+        name = source_name(path)
+        if path.is_dir():
+            raise IrisError(f"{path}: a folder, not scores; run iris-match first")
+        file = standard_input() if path == STDIN else path.open("rb")
+        if file.peek(16).startswith((MAGIC, b"iristools.json")):
+            archive = Archive(path if path.is_file() else file, name, "scores")
+            _refuse_selected(name, archive.header.details.get("selected"))
+            return ScoreSource(
+                name, archive.header, bool(archive.header.shard), False, self._from_archive(archive)
+            )
+        tables, similarity = _text_tables(file, name, genuine)
+        first = next(tables)
+        shard = (
+            re.fullmatch(r"(\d+) of (\d+)", first["shard"][0] or "")
+            if "shard" in first and len(first)
+            else None
+        )
+        header = Header("scores", shard=(int(shard[1]), int(shard[2])) if shard else None)
+        batches = (self._pairs(table, name) for table in chain([first], tables))
+        return ScoreSource(name, header, "shard" in first, similarity, batches)
+
+    def _pairs(self, table: pl.DataFrame, name: str) -> Pairs:
+        if "selected" in table:
+            _refuse_selected(name, table["selected"].drop_nulls().first())
+        if "label" not in table and "probe_eye" not in table:  # as USIT's are, with each file against itself
+            table = table.filter(pl.col("probe") != pl.col("reference"))
+        distance = table["distance"].to_numpy()
+        distance = np.where(np.isinf(distance), np.nan, distance)
+        if "label" in table:
+            return Pairs(distance, (table["label"] == "1").to_numpy())
+        samples = None
+        if all(side in table and not table[side].has_nulls() for side in SIDES):
+            samples = self.samples.numbers(table["probe"]), self.samples.numbers(table["reference"])
+        if "probe_eye" not in table:
+            eyes = [self.eyes.numbers(table[side], self.eye_of) for side in SIDES]
+        elif any(table[f"{side}_eye"].has_nulls() for side in SIDES):
+            raise _unlabelled(name)
+        else:
+            eyes = [self.eyes.numbers(table[f"{side}_eye"]) for side in SIDES]
+        if "" in self.eyes:
+            raise _unlabelled(name)
+        return Pairs(distance, eyes[0] == eyes[1], samples, (eyes[0], eyes[1]))
+
+    def _from_archive(self, archive: Archive) -> Iterator[Pairs]:
+        def numbered(numbering: Numbering, column: str) -> list[np.ndarray]:
+            return [
+                np.array([numbering[n] for n in archive[f"{s}_{column}"].tolist()], np.int32) for s in SIDES
+            ]
+
+        samples, eyes = numbered(self.samples, "names"), numbered(self.eyes, "eyes")
+        if "" in self.eyes:
+            raise _unlabelled(archive.name)
+        columns = (archive.parts(column, BATCH) for column in (*SIDES, "distance"))
+        for probe, reference, distance in zip(*columns, strict=True):
+            ours, theirs = eyes[0][probe], eyes[1][reference]
+            exact = distance.astype(float).round(DECIMALS)
+            yield Pairs(exact, ours == theirs, (samples[0][probe], samples[1][reference]), (ours, theirs))
+
+
+@dataclass(frozen=True)
+class ScoreSource:
+    name: str
+    header: Header
+    is_shard: bool  # a CSV file without rows cannot say which
+    similarity: bool  # whether higher is more alike, by the custom of this kind of file
+    batches: Iterator[Pairs]
+
+
+def _text_tables(file: IO[bytes], name: str, genuine: bool | None) -> tuple[Iterator[pl.DataFrame], bool]:
+    blocks = _blocks(file)
+    first = next(blocks, b"").removeprefix(b"\xef\xbb\xbf")
+    head = first[: 1 << 16].splitlines(keepends=True)[:TITLE_LINES]
+    try:
+        lines = [line.decode() for line in head]
+    except UnicodeDecodeError:
+        raise IrisError(f"{name}: not UTF-8 text; save it as CSV UTF-8") from None
+    words = [cells for line in lines if (cells := line.split()) and not line.startswith("#")]
+    if not words:
+        raise IrisError(f"{name}: empty; did the tool before this one fail?")
+    if genuine is not None:
+        label = pl.lit("1" if genuine else "-1").alias("label")
+        tables = (
+            _words(block, {-1: "distance"}, len(words[0])).with_columns(label)
+            for block in chain([first], blocks)
+        )
+        return _explained(tables, name), True
+    for names, similarity in TABLES:
+        if header := find_header(lines, list(names)[:3]):
+            rest = first[sum(map(len, head[: header[0] + 1])) :]
+            columns = [names.get(plain_name(cell)) for cell in header[2]]
+            return _explained(
+                (_cells(block, header[1], columns) for block in chain([rest], blocks)), name
+            ), similarity
+    count = len(words[0])
+    if count not in LISTS or (count == 2 and words[0][0] not in ("1", "-1")) or "," in words[0][-1]:
+        wanted = (
+            "a CSV file with probe_eye, reference_eye and distance; for pyeer's, use --genuine and --impostor"
+        )
+        raise IrisError(f"{name}: not a known kind of scores; give {wanted}")
+    return _explained(
+        (_words(block, LISTS[count][0], count) for block in chain([first], blocks)), name
+    ), LISTS[count][1]
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    """The file in pieces that end with a line, and not within quotes."""
+    while block := file.read(BLOCK) + file.readline():
+        while b'"' in block and block.count(b'"') % 2 and (line := file.readline()):
+            block += line
+        yield block
+
+
+def _cells(block: bytes, delimiter: str, columns: Sequence[str | None]) -> pl.DataFrame:
+    if not block.endswith(b"\n") and 0 < block[block.rfind(b"\n") + 1 :].count(delimiter.encode()) + bool(
+        block
+    ) < len(columns):
+        raise ValueError("its last line is cut short")
+    # Reading numbers directly is faster, but spreadsheets that part cells otherwise may write decimal commas.
+    number = pl.Float64 if delimiter == "," else pl.String
+    schema = {
+        c or f"other {i}": number if c == "distance" else pl.Categorical if c else pl.String
+        for i, c in enumerate(columns)
+    }
+    wanted = [index for index, column in enumerate(columns) if column]
+    table = pl.read_csv(
+        block, has_header=False, separator=delimiter, schema=schema, columns=wanted, raise_if_empty=False
+    )
+    if number == pl.String:
+        table = table.with_columns(
+            pl.col("distance").str.strip_chars().str.replace(",", ".").cast(pl.Float64)
+        )
+    return table.filter(~pl.all_horizontal(pl.all().is_null())) if table["distance"].has_nulls() else table
+
+
+def _words(block: bytes, columns: dict[int, str], count: int) -> pl.DataFrame:
+    kind = pl.Float64 if count == 1 else pl.String
+    lines = pl.read_csv(
+        io.BytesIO(block),
+        has_header=False,
+        separator="\0",
+        quote_char=None,
+        comment_prefix="#",
+        schema={"line": kind},
+    ).drop_nulls()
+    if count == 1:
+        return lines.rename({"line": "distance"})
+    words = lines["line"].str.extract_all(r"\S+")
+    words = words.filter(words.list.len() > 0)
+    if -1 not in columns and (words.list.len() != count).any():
+        raise ValueError(f"not every line has {count} columns")
+    kinds = {name: pl.Float64 if name == "distance" else pl.Categorical for name in columns.values()}
+    return pl.DataFrame({name: words.list.get(index).cast(kinds[name]) for index, name in columns.items()})
+
+
+def _explained(tables: Iterator[pl.DataFrame], name: str) -> Iterator[pl.DataFrame]:
+    try:
+        yield from tables
+    except (pl.exceptions.PolarsError, ValueError) as error:
+        raise IrisError(f"{name}: cannot read the scores: {str(error).splitlines()[0]}") from None
+
+
+def _refuse_selected(name: str, option: object) -> None:
+    if option:
+        raise IrisError(f"{name}: --{option} chose these pairs, so they give no EER; match without it")
+
+
+def _unlabelled(name: object) -> IrisError:
+    return IrisError(f"{name}: some samples have no eye; label them with --labels or --pattern")

@@ -1,0 +1,130 @@
+"""Our fusion: register, even out the light, reject what disagrees, and take each detail where it is clearest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import cv2
+import numpy as np
+
+from iristools.fusion.method import Fusion, Layer
+from iristools.fusion.registration import best_roll, refine, rolled, warp
+
+COARSE = (32, 256)  # the grid of registration and of weights; lengths below are in its pixels
+LIGHT = 7.0  # what varies more slowly than this is light, not texture
+SCALES = (0.8, 1.6, 3.2)  # the blurs that part the bands of detail
+PATCH = 2.0  # over which frames are checked against each other
+REGION = 14.0  # over which a frame's sharpness and noise are estimated
+DARK = 8  # grey levels added before the logarithm, since noise does not shrink with the light
+TOLERANCE = 3.0
+
+
+@dataclass(frozen=True)
+class Robust(Fusion):
+    def merge(self, layers: Sequence[Layer]) -> Layer:
+        if len(layers) == 1:
+            return layers[0]
+        logs = [np.log(layer.image + DARK) for layer in layers]
+        masks = [(layer.weight > 0).astype(np.float32) for layer in layers]
+        warps = _register([_coarse(log) for log in logs], [_coarse(mask) for mask in masks])
+        images = np.stack([warp(log, p, how=cv2.INTER_CUBIC) for log, p in zip(logs, warps, strict=True)])
+        visible = np.stack([warp(mask, p) > 0.5 for mask, p in zip(masks, warps, strict=True)]).astype("f4")
+        trust = visible * _resized(_agreement(_coarse(images), _coarse(visible)), images.shape[1:])
+        light = _smooth(images * trust, LIGHT) / (_smooth(trust, LIGHT) + 1e-6)
+        fused = _mean(light, _smooth(trust, LIGHT) + 1e-6) + _detail(images - light, trust)
+        seen = visible.max(axis=0)
+        return Layer(np.exp(np.where(seen > 0, fused, images.mean(axis=0))) - DARK, seen)
+
+
+def _register(logs: Sequence[np.ndarray], masks: Sequence[np.ndarray]) -> np.ndarray:
+    """Each frame's warp, towards the mean of their geometries: that is truer than any one of them."""
+    visible = np.stack(masks)
+    textures = _smooth(np.stack(logs), 0.8)
+    textures = (textures - _smooth(textures * visible, 3.5) / (_smooth(visible, 3.5) + 1e-6)) * visible
+    spread = np.abs(textures).sum(axis=(1, 2), keepdims=True) / (visible.sum(axis=(1, 2), keepdims=True) + 1)
+    textures = np.tanh(textures / (2 * spread + 1e-6))  # so that no glint or lash outweighs the iris
+    warps = np.zeros((len(logs), 11))
+    for stage in range(3):
+        moved = np.stack([warp(texture, p) for texture, p in zip(textures, warps, strict=True)])
+        total = moved.sum(axis=0)
+        for index, texture in enumerate(textures):
+            others = (total - moved[index]) / (len(logs) - 1)
+            if stage == 0:
+                warps[index] = rolled(best_roll(others, texture), COARSE[1])
+            else:
+                warps[index] = refine(others, texture, visible[index], warps[index])
+            moved[index] = warp(texture, warps[index])
+            total = others * (len(logs) - 1) + moved[index]
+        warps -= warps.mean(axis=0)
+    return warps
+
+
+def _agreement(images: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    """From 0 to 1, how far each frame shows what the others do. Blinks and glints get almost 0."""
+    trust = visible
+    for _ in range(3):
+        weight = trust + 1e-4
+        light = _smooth(images * weight, 3 * LIGHT) / _smooth(weight, 3 * LIGHT)
+        texture = images - light
+        misfit = _smooth((texture - _median(texture, weight)) ** 2, PATCH)
+        usual = np.median(misfit[visible > 0.5]) if visible.max() > 0.5 else 1
+        trust = visible / (1 + (misfit / (TOLERANCE * usual + 1e-6)) ** 2)
+    return trust / np.maximum(visible, 1e-6)
+
+
+def _detail(textures: np.ndarray, trust: np.ndarray) -> np.ndarray:
+    """Band by band, the best linear estimate from frames that each show it with their own gain and noise."""
+    weight = trust + 1e-6
+    textures = textures * trust + _mean(textures, weight) * (1 - trust)
+    fused = np.zeros_like(textures[0])
+    for finer, coarser in pairwise([textures, *(_smooth(textures, scale) for scale in SCALES), 0]):
+        band = finer - coarser
+        total, weights = (band * weight).sum(axis=0), weight.sum(axis=0)
+        others = (total - band * weight) / np.maximum(weights - weight, 1e-6)
+
+        def local(values: np.ndarray) -> np.ndarray:
+            return _smooth(_resized(values * weight, (8, 64)), REGION) / _smooth(
+                _resized(weight, (8, 64)), REGION
+            )
+
+        power, shared = local(band * band), np.maximum(local(band * others), 0)
+        signal = shared.mean(axis=0) + 1e-9
+        gain = shared / signal + 0.05
+        noise = np.maximum(power - gain**2 * signal, 0.1 * power) + 1e-9
+        worth = gain / noise
+        best = (gain**2 * worth).sum(axis=0) / (gain * worth).sum(axis=0)
+        worth, gain = _resized(worth, band.shape[1:]) * weight, _resized(gain / best, band.shape[1:])
+        fused += (worth * band).sum(axis=0) / (worth * gain).sum(axis=0)
+    return fused
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return (values * weights).sum(axis=0) / weights.sum(axis=0)
+
+
+def _median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Close to the weighted median over the frames, without sorting."""
+    centre = _mean(values, weights)
+    for _ in range(3):
+        centre = _mean(values, weights / (np.abs(values - centre) + 0.02))
+    return centre
+
+
+def _coarse(values: np.ndarray) -> np.ndarray:
+    return _resized(values, COARSE) if values.ndim == 3 else _resized(values[None], COARSE)[0]
+
+
+def _resized(frames: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    how = cv2.INTER_AREA if shape[0] < frames.shape[1] else cv2.INTER_LINEAR
+    return np.stack([cv2.resize(frame, shape[::-1], interpolation=how) for frame in frames])
+
+
+def _smooth(frames: np.ndarray, sigma: float) -> np.ndarray:
+    """A Gaussian blur that wraps around the iris. A wide one is done on a smaller copy."""
+    rows, columns = frames.shape[1:]
+    across, down = sigma * columns / COARSE[1], sigma * rows / COARSE[0]
+    if min(across, down) > 3 and rows >= 16:
+        return _resized(_smooth(_resized(frames, (rows // 2, columns // 2)), sigma), (rows, columns))
+    pad = min(int(3 * across) + 1, columns)
+    wrapped = (cv2.copyMakeBorder(frame, 0, 0, pad, pad, cv2.BORDER_WRAP) for frame in frames)
+    return np.stack([cv2.GaussianBlur(frame, (0, 0), across, None, down)[:, pad:-pad] for frame in wrapped])
