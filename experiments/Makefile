@@ -6,7 +6,7 @@ $(error Name the folder of the databases, as in: make -j2 DATA=~/irises)
 endif
 WORK ?= $(DATA)/iristools-work
 PYTHON ?= python3
-HERE := $(dir $(lastword $(MAKEFILE_LIST)))
+HERE := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
 
 SHELL := bash
 .SHELLFLAGS := -o pipefail -ec
@@ -15,4 +15,4 @@ SHELL := bash
 .SECONDEXPANSION:
 MAKEFLAGS += --no-builtin-rules
 
-include $(HERE)/data.mk $(HERE)/models.mk
+include $(addprefix $(HERE)/,data.mk models.mk super-resolution.mk)

@@ -42,6 +42,8 @@ def consensus(points: np.ndarray, allowed, tolerance: float) -> tuple[Circle, np
         on = np.abs(np.hypot(*(points - (circle.x, circle.y)).T) - circle.r) < tolerance
         if on.sum() > best.sum() and allowed(circle):
             best = on
+    if not best.any():
+        raise ValueError("no circle fits")
     return fit_circle(*points[best].T), points[best]
 
 
@@ -79,7 +81,7 @@ def main(database: str, images: Path, masks: Path, output: Path) -> None:
         (output / "masks" / key.with_suffix(".png")).write_bytes(encode_png(mask))
         try:
             rows.append({"path": key.as_posix()} | geometry_columns(fit(image, mask)))
-        except ValueError:  # no circle fits; iris-prep then records the image as failed
+        except ValueError:  # iris-prep then records the image as failed
             rows.append({"path": key.as_posix()})
     with (output / "circles.csv").open("wb") as file:
         write_table(file, max(rows, key=len), rows)

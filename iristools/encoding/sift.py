@@ -11,11 +11,11 @@ from iristools.resize import resize_mask
 
 
 class Encoder:
-    """At most `keypoints`, the strongest. Iris texture is faint, so `contrast` is far below Lowe's 0.04."""
+    """At most `keypoints`, the strongest. Iris texture is faint, so `contrast` is below Lowe's 0.04."""
 
     takes = "eyes"
 
-    def __init__(self, *, keypoints: int = 400, contrast: float = 0.003) -> None:
+    def __init__(self, *, keypoints: int = 400, contrast: float = 0.01) -> None:
         self.keypoints, self.contrast = keypoints, contrast
         self.identity = {"method": "sift", "parameters": {"keypoints": keypoints, "contrast": contrast}}
 

@@ -1,3 +1,3 @@
 """Comparing templates."""
 
-MAX_ROTATION = 18.0  # degrees each way, by default
+MAX_ROTATION = 24.0  # degrees each way, by default

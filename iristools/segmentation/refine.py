@@ -10,6 +10,7 @@ OFFSETS = np.linspace(-1, 1, 21)  # along each ray, in units of the reach
 REACH = 0.06  # how far from the network's pupil the edge is sought, in iris radii
 HARMONICS = 3
 GLINT, LASH = 5.0, 4.0  # robust standard deviations above and below the iris's median
+DARKEST = 0.6  # of the median; no lash is brighter
 
 
 def refine_pupil(image: np.ndarray, geometry: Geometry, visible: np.ndarray) -> Circle:
@@ -42,8 +43,9 @@ def refine_pupil(image: np.ndarray, geometry: Geometry, visible: np.ndarray) -> 
 def without_outliers(image: np.ndarray, visible: np.ndarray) -> np.ndarray:
     """The mask less what is far too bright or too dark for this iris."""
     counts = np.cumsum(cv2.calcHist([image], [0], visible.view(np.uint8), [256], [0, 256]))
-    low, median, high = np.searchsorted(counts, counts[-1] * np.array([0.16, 0.5, 0.84]))
+    low, median, high = np.searchsorted(counts, counts[-1] * np.array([0.16, 0.5, 0.84])).tolist()
     spread = max((high - low) / 2, 0.06 * median, 2)
-    darkest, brightest = max(median - LASH * spread, 0.25 * median), median + GLINT * spread
-    outliers = 255 - cv2.inRange(image, np.array(darkest), np.array(min(brightest, max(high, 250))))
-    return visible & (cv2.dilate(outliers, np.ones((3, 3), np.uint8)) == 0)
+    dark = image < int(max(min(median - LASH * spread, DARKEST * median), 0))
+    bright = image > int(min(median + GLINT * spread, max(high, 250)))
+    halo = cv2.dilate((bright & visible).view(np.uint8), np.ones((3, 3), np.uint8))
+    return visible & ~dark & (halo == 0)

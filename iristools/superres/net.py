@@ -24,14 +24,17 @@ def enlarge(image: np.ndarray, shape: Shape, model: Model, context: Context = UN
     planes = _planes(image, float(np.clip(factor, *FACTORS[scale])) / scale, context)
 
     def network(tile: np.ndarray) -> np.ndarray:
-        return model.run(f"x{scale}", tile)[:, : scale * tile.shape[1], : scale * tile.shape[2]]
+        rows, columns = tile.shape[1:]
+        if scale == 2:
+            tile = np.pad(tile, ((0, 0), (0, rows % 2), (0, columns % 2)), "symmetric")
+        return model.run(f"x{scale}", tile)[:, : scale * rows, : scale * columns]
 
     detail = tiled(network, planes, MARGIN)
     return to_uint8(resize(image.astype(np.float32), shape) + 255 * resize(detail, shape))
 
 
 def _planes(image: np.ndarray, stretch: float, context: Context) -> np.ndarray:
-    """The network's input: the pixels, the factor, the kernel if known, and positions if the iris is known."""
+    """The network's input: pixels, the factor, and what is known of the kernel and of the iris's place."""
     planes = np.zeros((7, *image.shape), np.float32)
     planes[0], planes[1] = image / np.float32(255), np.log2(stretch)
     for index, kernel in enumerate(KERNELS):

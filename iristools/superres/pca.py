@@ -12,6 +12,7 @@ from iristools.resize import resize, resize_matrix, to_uint8
 
 POSITIONS = 6  # along each side, for patches a quarter of the side that overlap by about a third
 VARIANCE = 0.999  # that the eigen-patches keep
+EYES_EACH = 16  # of the dictionary for each eigen-patch; more eigen-patches than that only fit its noise
 
 
 class Position(NamedTuple):
@@ -61,7 +62,7 @@ def _analyse(dictionary: np.ndarray, shape: Shape) -> list[Position]:
         means = low.mean(axis=0), high.mean(axis=0)
         low -= means[0]
         energies, eigen_patches = (part[..., ::-1] for part in np.linalg.eigh(low.T @ low))
-        kept = min(int(np.searchsorted(np.cumsum(energies), VARIANCE * energies.sum())) + 1, len(low) - 1)
+        kept = min(int(np.searchsorted(np.cumsum(energies), VARIANCE * energies.sum())) + 1, -(-len(low) // EYES_EACH))
         mixtures = (low @ eigen_patches[:, :kept] / energies[:kept]).astype(np.float32)
         analysis = eigen_patches[:, :kept].T.astype(np.float32)
         synthesis = mixtures.T @ (high - means[1])
