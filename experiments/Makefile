@@ -15,4 +15,8 @@ SHELL := bash
 .SECONDEXPANSION:
 MAKEFLAGS += --no-builtin-rules
 
-include $(addprefix $(HERE)/,data.mk models.mk super-resolution.mk)
+.PHONY: all super-resolution fusion recognition safety
+all: super-resolution fusion recognition safety
+super-resolution fusion recognition safety: %: $(WORK)/%.md
+
+include $(addprefix $(HERE)/,data.mk models.mk super-resolution.mk fusion.mk recognition.mk)

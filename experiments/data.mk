@@ -16,6 +16,8 @@ DATABASES := interval iitd mmu
 
 # $(call word-of,2,iitd-test) is test.
 word-of = $(word $1,$(subst -, ,$2))
+# $(call piece,2,mmu+learned) is learned.
+piece = $(word $1,$(subst +, ,$2))
 raw = $(DATA)/$(call word-of,1,$1) --subjects $(subjects.$1)
 
 $(WORK)/annotations/interval/circles.csv:

@@ -6,8 +6,8 @@ MODELS := $(WORK)/models
 # $(call train,TASK,MINUTES): the minutes are those that the shipped weights had, on a shared GPU.
 train = mkdir -p $(@D) && iris-train $1 $(filter %/manifest.csv,$+) $(addprefix --init ,$(filter %.npz,$+)) \
 	--device $(DEVICE) --minutes $2 -o $@
-# Joins networks into one model, and trains no further.
-assemble = $(call train,$1,0)
+# Joins networks into one model.
+assemble = iris-train $1 $(addprefix --init ,$^) --join -o $@
 
 sets = $(foreach name,$2,$(WORK)/$1/$(name)/manifest.csv)
 ALIGNED := $(call sets,aligned,train)
@@ -24,7 +24,7 @@ $(MODELS)/tl%.npz:
 $(MODELS)/ft%.npz: $(ALIGNED) $(MODELS)/tl%.npz
 	$(call train,srcnn,$(if $(filter 2 4,$*),3,1)) --part x$*
 
-$(MODELS)/srcnn.npz: $(ALIGNED) $(MODELS)/ft2.npz $(MODELS)/ft4.npz
+$(MODELS)/srcnn.npz: $(MODELS)/ft2.npz $(MODELS)/ft4.npz
 	$(call assemble,srcnn)
 
 $(MODELS)/sae.npz: $(ALIGNED)
@@ -37,17 +37,41 @@ $(MODELS)/pca.npz: $(ALIGNED)
 $(MODELS)/net-%.npz: $(ALIGNED) $(ALIGNED) $(ALIGNED) $(call sets,marked,$(call training,))
 	$(call train,net,8) --part $*
 
-$(MODELS)/net.npz: $(ALIGNED) $(foreach part,x2 x4 x8 x16,$(MODELS)/net-$(part).npz)
+$(MODELS)/net.npz: $(foreach part,x2 x4 x8 x16,$(MODELS)/net-$(part).npz)
 	$(call assemble,net)
 
-# As in segmenter-without-mmu-locator.npz. The shipped models are those without none.
-$(MODELS)/segmenter-without-%.part.npz: $$(call sets,marked,$$(call training,$$(call word-of,1,$$*))) \
-		$(call sets,synth,close wide far shut)
-	$(call train,segmenter,$(minutes.$(call word-of,2,$*))) --negatives $(DATA)/t91 --part $(call word-of,2,$*)
+# Models without one database, as in segmenter-without-mmu.npz. The shipped ones are those without none.
+omitted = $(call word-of,1,$*)
+part = $(call word-of,2,$*)
+minutes = $(word $(if $(filter none,$(omitted)),1,2),$(minutes.$(part)))
 
-$(MODELS)/segmenter-without-%.npz: $(call sets,synth,wide) \
-		$(foreach part,locator outliner,$(MODELS)/segmenter-without-%-$(part).part.npz)
+minutes.locator := 8 2.5
+minutes.outliner := 8 4
+minutes.r7 := 4 0.3
+minutes.r13 := 7 0.5
+minutes.r26 := 6 2.5
+minutes.r106 := 8 4
+minutes.judge := 2.5 1
+
+$(MODELS)/segmenter-without-%.part.npz: $$(call sets,marked,$$(call training,$$(omitted))) \
+		$(call sets,synth,close wide far shut)
+	$(call train,segmenter,$(minutes)) --negatives $(DATA)/t91 --part $(part)
+
+$(MODELS)/segmenter-without-%.npz: $(foreach part,locator outliner,$(MODELS)/segmenter-without-%-$(part).part.npz)
 	$(call assemble,segmenter)
 
-minutes.locator := 8
-minutes.outliner := 8
+# As in found-without/mmu-iitd-train: IIT Delhi's training subjects, by the segmenter that never saw MMU 1.
+$(WORK)/found-without/%/manifest.csv: $(MODELS)/segmenter-without-$$(omitted).npz
+	iris-prep $(call raw,$(patsubst $(omitted)-%,%,$*)) --model $< -o $(@D)
+
+found = $(if $(filter none,$1),$(ALIGNED) $(call sets,found,$(call training,)), \
+	$(call sets,found-without,$(addprefix $1-,$(call training,$1))))
+
+$(MODELS)/code-without-%.part.npz: $$(call found,$$(omitted))
+	$(call train,code,$(minutes)) --part $(part)
+
+$(MODELS)/code-without-%.npz: $(foreach part,r7 r13 r26 r106 judge,$(MODELS)/code-without-%-$(part).part.npz)
+	$(call assemble,code)
+
+$(MODELS)/gmm.npz: $(call sets,marked,$(call training,))
+	$(call train,gmm,0)

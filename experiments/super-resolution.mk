@@ -18,7 +18,7 @@ $(SR)/small/%/manifest.csv: $(ORIGINAL)
 	iris-downscale $< --kernel $(method) --size $(call word-of,2,$*) -o $(@D)
 
 $(SR)/original-231.tar: $(ORIGINAL)
-	mkdir -p $(@D) && iris-sr $< --method bicubic > $@
+	mkdir -p $(@D) && iris-sr $< --method bicubic > $@.partial && mv $@.partial $@
 
 $(SR)/%.tar: $$(small) $$(model)
 	iris-sr $< $(if $(model),--model $(model),--method $(method)) > $@.partial && mv $@.partial $@

@@ -19,8 +19,8 @@ MOTION = 5.0  # the longest streak, in pixels
 NOISE = (3.0, 7.0)  # grey levels
 LIGHT = 0.3  # standard deviation of the logarithm of the gain
 ROLL = 2.0  # standard deviation, in degrees
-BLINKS = 0.3  # the share of frames in which the upper lid has come down
-GLINTS = 2.5  # the mean number in a frame
+BLINKS = 0.22  # the share of frames in which the upper lid has come down
+GLINTS = 1.5  # the mean number in a frame
 CIRCLE_ERROR = 0.7  # standard deviation of each coordinate and radius, in pixels
 
 
@@ -61,7 +61,7 @@ def _rolled(eye: Eye, degrees: float, shift: np.ndarray) -> Eye:
 def _blink(scene: np.ndarray, iris: Circle, rng: np.random.Generator) -> np.ndarray:
     """A lid of plain skin, with a fringe of lashes, over the top of the iris or most of it."""
     rows, columns = np.ogrid[: scene.shape[0], : scene.shape[1]]
-    edge = iris.y + iris.r * (rng.uniform(-0.5, 0.5) + 0.15 * ((columns - iris.x) / iris.r) ** 2)
+    edge = iris.y + iris.r * (rng.uniform(-0.6, 0.2) + 0.15 * ((columns - iris.x) / iris.r) ** 2)
     below = ((rows - edge) / iris.r).astype(np.float32)
     lengths = cv2.resize(rng.uniform(size=(1, 60)) ** 2, (scene.shape[1], 1)).astype(np.float32)
     skin = np.percentile(scene[::4, ::4], 85) * (1 + 0.15 * np.minimum(below, 0))

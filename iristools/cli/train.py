@@ -23,6 +23,7 @@ from iristools.training import TASKS
     metavar="MODEL",
     help="Start from this model's networks. Repeatable.",
 )
+@click.option("--join", is_flag=True, help="Train nothing: write the --init models' networks as one model.")
 @click.option(
     "--part", "parts", multiple=True, metavar="NAME", help="Train only this network, such as x4. Repeatable."
 )
@@ -45,6 +46,7 @@ def main(
     inputs: tuple[Path, ...],
     init: tuple[Path, ...],
     fine_tune: bool,
+    join: bool,
     negatives: tuple[Path, ...],
     run: Any,
     **plan: Any,
@@ -57,6 +59,11 @@ def main(
     """
     if negatives and plan["task"] != "segmenter":
         raise click.UsageError("--negatives is for the task segmenter.")
-    from iristools.steps.train import Plan, train
+    if join and (inputs or not init):
+        raise click.UsageError("--join takes --init models, and no input.")
+    from iristools.steps import train
 
-    train(inputs, Plan(**plan), run, init=init, fine_tune=fine_tune, negatives=negatives)
+    if join:
+        train.join(plan["task"], init, run, fine_tune=fine_tune)
+    else:
+        train.train(inputs, train.Plan(**plan), run, init=init, fine_tune=fine_tune, negatives=negatives)

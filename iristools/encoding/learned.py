@@ -1,7 +1,5 @@
 """The learned code: a small network for each band, from coarse to fine, and a judge of true resolution."""
 
-from dataclasses import fields
-
 import cv2
 import numpy as np
 
@@ -12,9 +10,10 @@ from iristools.model import Model
 from iristools.rubbersheet import resample
 
 GRID = (32, 256)  # of the networks' input
-BANDS = {"r7": 0.0, "r13": 9.5, "r26": 19.0, "r53": 38.0}  # the iris radius from which each is filled
+# A band is filled from this `native_r`, and from this resolution as the judge sees it.
+BANDS = {"r7": (0, 0), "r13": (9.5, 9.5), "r26": (19, 19), "r106": (64, 42)}
 VISIBLE = 0.6  # how much of a cell must be
-BENEFIT_OF_DOUBT = 1.3  # a capture is taken for this much sharper than the judge says
+FRAGILE = 0.35  # a response nearer to zero than this, in standard deviations, gives no bit
 
 
 class Encoder:
@@ -33,12 +32,9 @@ class Encoder:
         if not mask.any() or np.ptp(image[mask]) < 2:
             raise UnusableError("no visible iris")
         planes = np.stack([image / 255, mask], dtype=np.float32)
-        radius = min(native_r, BENEFIT_OF_DOUBT * self.resolution(planes))
-        filled = [
-            (self.model.run(name, planes) > 0, _cells(planes[1], (band.rows, band.columns)) > VISIBLE)
-            for (name, smallest), band in zip(BANDS.items(), self.bands, strict=True)
-            if radius >= smallest
-        ]
+        judged = self.resolution(planes)
+        supported = [name for name, least in BANDS.items() if native_r >= least[0] and judged >= least[1]]
+        filled = [self._bits(name, planes) for name in supported]
         return pack_code(self.bands, filled)
 
     def resolution(self, planes: np.ndarray) -> float:
@@ -46,13 +42,20 @@ class Encoder:
         votes = self.model.run("judge", planes)[0]
         return float(32 * 2 ** np.average(votes, weights=_cells(planes[1], votes.shape)))
 
+    def _bits(self, band: str, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Every bit has a mask bit of its own, so the network's planes are stacked as rows of one."""
+        response = self.model.run(band, planes)
+        valid = (np.abs(response) > FRAGILE) & (_cells(planes[1], response.shape[1:]) > VISIBLE)
+        columns = response.shape[2]
+        return (response > 0).reshape(1, -1, columns), valid.reshape(-1, columns)
+
     def blank(self) -> Arrays:
         return pack_code(self.bands, [])
 
 
 def _band(part: dict) -> Band:
-    stated = part["arguments"] | part["calibration"]
-    return Band(**{field.name: stated[field.name] for field in fields(Band)})
+    grid = part["arguments"]
+    return Band(grid["planes"] * grid["rows"], grid["columns"], 1, **part["calibration"])
 
 
 def _cells(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

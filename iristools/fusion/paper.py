@@ -73,5 +73,6 @@ def _doubled(values: np.ndarray) -> np.ndarray:
 
 
 def _texture(layer: Layer) -> np.ndarray:
-    visible = layer.weight > 0
-    return (layer.image - layer.image[visible].mean()) * visible if visible.any() else layer.weight
+    """Only the sign of the detail, so that no glint outweighs the iris."""
+    size = layer.image.shape[1] // 16
+    return np.sign(cv2.blur(layer.image, (3, 3)) - cv2.blur(layer.image, (size, 3))) * (layer.weight > 0)

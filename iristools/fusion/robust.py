@@ -1,4 +1,4 @@
-"""Our fusion: register, even out the light, reject what disagrees, and take each detail where it is clearest."""
+"""Our fusion: register, even out the light, reject what disagrees, and take each detail at its clearest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,7 +16,11 @@ SCALES = (0.8, 1.6, 3.2)  # the blurs that part the bands of detail
 PATCH = 2.0  # over which frames are checked against each other
 REGION = 14.0  # over which a frame's sharpness and noise are estimated
 DARK = 8  # grey levels added before the logarithm, since noise does not shrink with the light
-TOLERANCE = 3.0
+TOLERANCE = 4.0  # times the usual squared misfit, at which a frame's patch counts half
+STRANGE = 0.22  # the logarithm of how much brighter or darker than its iris a patch may be
+SUPPORT = 0.35  # of the usual trust, below which the result is masked
+BOOSTS = (1, 1.7, 1.7, 1)  # of the bands, from fine to coarse, against the blur that all frames share
+BUSY = 2.0  # times the usual local contrast, above which a patch of the result is lashes
 
 
 @dataclass(frozen=True)
@@ -25,21 +29,45 @@ class Robust(Fusion):
         if len(layers) == 1:
             return layers[0]
         logs = [np.log(layer.image + DARK) for layer in layers]
-        masks = [(layer.weight > 0).astype(np.float32) for layer in layers]
-        warps = _register([_coarse(log) for log in logs], [_coarse(mask) for mask in masks])
+        masks = [((layer.weight > 0) & (layer.image < 254)).astype(np.float32) for layer in layers]
+        coarse = _coarse(np.stack(logs))
+        plausible = _plausible(coarse, _coarse(np.stack(masks)))
+        warps = _register(coarse, plausible)
         images = np.stack([warp(log, p, how=cv2.INTER_CUBIC) for log, p in zip(logs, warps, strict=True)])
-        visible = np.stack([warp(mask, p) > 0.5 for mask, p in zip(masks, warps, strict=True)]).astype("f4")
-        trust = visible * _resized(_agreement(_coarse(images), _coarse(visible)), images.shape[1:])
+        visible = np.stack([warp(mask, p) > 0.5 for mask, p in zip(masks, warps, strict=True)])
+        plausible = np.stack([warp(values, p) for values, p in zip(plausible, warps, strict=True)])
+        trust = visible * _resized(_agreement(_coarse(images), plausible), images.shape[1:])
         light = _smooth(images * trust, LIGHT) / (_smooth(trust, LIGHT) + 1e-6)
-        fused = _mean(light, _smooth(trust, LIGHT) + 1e-6) + _detail(images - light, trust)
-        seen = visible.max(axis=0)
-        return Layer(np.exp(np.where(seen > 0, fused, images.mean(axis=0))) - DARK, seen)
+        support = trust.sum(axis=0)
+        seen = support > SUPPORT * np.average(support, weights=support + 1e-9)
+        if not seen.any():
+            return Layer(layers[0].image, support)
+        texture, calm = _evened(_detail(images - light, trust), seen)
+        level = np.average(light, weights=trust)
+        return Layer(np.exp(level + texture) - DARK, calm.astype(np.float32))
 
 
-def _register(logs: Sequence[np.ndarray], masks: Sequence[np.ndarray]) -> np.ndarray:
+def _evened(texture: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The texture with its strongest patches toned down, and where it is calm enough to be iris."""
+    energy, area = _smooth(np.stack([texture**2 * seen, seen], dtype="f4"), 1.5 * PATCH)
+    contrast = np.sqrt(energy / (area + 1e-6))
+    contrast /= np.median(contrast[seen]) + 1e-9
+    return texture * np.sqrt(2 / (1 + contrast**2)), seen & (contrast < BUSY)
+
+
+def _plausible(images: np.ndarray, visible: np.ndarray) -> np.ndarray:
+    """From 0 to 1, how far a patch could be iris, by its brightness within its own frame."""
+    # The lower half tells the iris's brightness, since a blink may cover most of the rest.
+    lower = visible * np.where(np.arange(COARSE[1]) < COARSE[1] // 2, 1, 1e-3) + 1e-9
+    pairs = zip(images[:, ::2, ::2], lower[:, ::2, ::2], strict=True)
+    levels = [np.quantile(image, 0.5, method="inverted_cdf", weights=weights) for image, weights in pairs]
+    deviation = _smooth(((images - np.array(levels, "f4")[:, None, None]) * visible) ** 2, PATCH)
+    return visible / (1 + (deviation / STRANGE**2) ** 2)
+
+
+def _register(logs: np.ndarray, visible: np.ndarray) -> np.ndarray:
     """Each frame's warp, towards the mean of their geometries: that is truer than any one of them."""
-    visible = np.stack(masks)
-    textures = _smooth(np.stack(logs), 0.8)
+    textures = _smooth(logs, 0.8)
     textures = (textures - _smooth(textures * visible, 3.5) / (_smooth(visible, 3.5) + 1e-6)) * visible
     spread = np.abs(textures).sum(axis=(1, 2), keepdims=True) / (visible.sum(axis=(1, 2), keepdims=True) + 1)
     textures = np.tanh(textures / (2 * spread + 1e-6))  # so that no glint or lash outweighs the iris
@@ -69,7 +97,7 @@ def _agreement(images: np.ndarray, visible: np.ndarray) -> np.ndarray:
         misfit = _smooth((texture - _median(texture, weight)) ** 2, PATCH)
         usual = np.median(misfit[visible > 0.5]) if visible.max() > 0.5 else 1
         trust = visible / (1 + (misfit / (TOLERANCE * usual + 1e-6)) ** 2)
-    return trust / np.maximum(visible, 1e-6)
+    return trust
 
 
 def _detail(textures: np.ndarray, trust: np.ndarray) -> np.ndarray:
@@ -77,7 +105,8 @@ def _detail(textures: np.ndarray, trust: np.ndarray) -> np.ndarray:
     weight = trust + 1e-6
     textures = textures * trust + _mean(textures, weight) * (1 - trust)
     fused = np.zeros_like(textures[0])
-    for finer, coarser in pairwise([textures, *(_smooth(textures, scale) for scale in SCALES), 0]):
+    blurs = [textures, *(_smooth(textures, scale) for scale in SCALES), 0 * textures]
+    for (finer, coarser), boost in zip(pairwise(blurs), BOOSTS, strict=True):
         band = finer - coarser
         total, weights = (band * weight).sum(axis=0), weight.sum(axis=0)
         others = (total - band * weight) / np.maximum(weights - weight, 1e-6)
@@ -93,8 +122,9 @@ def _detail(textures: np.ndarray, trust: np.ndarray) -> np.ndarray:
         noise = np.maximum(power - gain**2 * signal, 0.1 * power) + 1e-9
         worth = gain / noise
         best = (gain**2 * worth).sum(axis=0) / (gain * worth).sum(axis=0)
-        worth, gain = _resized(worth, band.shape[1:]) * weight, _resized(gain / best, band.shape[1:])
-        fused += (worth * band).sum(axis=0) / (worth * gain).sum(axis=0)
+        worth, gain, prior = (_resized(x, band.shape[1:]) for x in (worth, gain, 1 / signal[None]))
+        estimate = (worth * weight * band).sum(axis=0) / ((worth * weight * gain).sum(axis=0) + prior[0])
+        fused += boost * _resized(best[None], band.shape[1:])[0] * estimate
     return fused
 
 
@@ -110,11 +140,13 @@ def _median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return centre
 
 
-def _coarse(values: np.ndarray) -> np.ndarray:
-    return _resized(values, COARSE) if values.ndim == 3 else _resized(values[None], COARSE)[0]
+def _coarse(frames: np.ndarray) -> np.ndarray:
+    return _resized(frames, COARSE)
 
 
 def _resized(frames: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    if frames.shape[1:] == shape:
+        return frames
     how = cv2.INTER_AREA if shape[0] < frames.shape[1] else cv2.INTER_LINEAR
     return np.stack([cv2.resize(frame, shape[::-1], interpolation=how) for frame in frames])
 

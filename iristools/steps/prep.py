@@ -8,6 +8,7 @@ from pathlib import Path
 from iristools.alignment import align, is_whole
 from iristools.errors import IrisError, UnusableError
 from iristools.files.annotations import Annotation, Circles, mask_files
+from iristools.files.columns import GEOMETRY
 from iristools.files.images import decode_mask, read_file
 from iristools.files.models import load_model
 from iristools.files.plain import is_video
@@ -49,7 +50,8 @@ class Preparation:
         if (
             not sample.ok and sample.image is not None
         ):  # kept for people to look at, but not as its source was
-            sample = replace(sample, image=sample.pixels()) if outcome.tried else sample.bare()
+            stale = dict.fromkeys((*GEOMETRY, "confidence"), "")
+            sample = Sample(sample.row | stale, sample.pixels()) if outcome.tried else sample.bare()
         return replace(outcome, sample=pack(sample, self.run))
 
     def finish(self, sample: Sample, eye: Eye) -> Outcome:

@@ -62,9 +62,7 @@ def train(
             f"{plan.task} has no part {unknown.pop()}; it has {', '.join(getattr(kind, 'parts', ['none']))}"
         )
     starts = [load_model(path, plan.task) for path in (*([None] if fine_tune else []), *init)]
-    model = Model(plan.task, {}, {}, device=checked_device(run.device))
-    for start in starts:
-        model = replace(model, arrays=model.arrays | start.arrays, parts=model.parts | start.parts)
+    model = replace(_joined(plan.task, starts), device=checked_device(run.device))
     with published(run.output, inputs=[*inputs, *init]) as file:
         sets = [(path, kind.kinds) for path in inputs or [STDIN]] + [
             (path, ("images",)) for path in negatives
@@ -86,6 +84,19 @@ def train(
         save_model(file, model, header)
     if checkpoint and kind is not Course:
         checkpoint.unlink(missing_ok=True)
+
+
+def join(task: str, init: Sequence[Path], run: Run, *, fine_tune: bool) -> None:
+    """Write the networks of several models as one. Of two with the same name, the later wins."""
+    starts = [load_model(path, task) for path in (*([None] if fine_tune else []), *init)]
+    header = Header("model").after("iris-train", {"task": task, "init": [start.digest for start in starts]})
+    with published(run.output, inputs=init) as file:
+        save_model(file, _joined(task, starts), header)
+
+
+def _joined(task: str, models: Sequence[Model]) -> Model:
+    arrays = {name: array for model in models for name, array in model.arrays.items()}
+    return Model(task, arrays, {name: part for model in models for name, part in model.parts.items()})
 
 
 class Checkpoint:

@@ -62,7 +62,10 @@ def _analyse(dictionary: np.ndarray, shape: Shape) -> list[Position]:
         means = low.mean(axis=0), high.mean(axis=0)
         low -= means[0]
         energies, eigen_patches = (part[..., ::-1] for part in np.linalg.eigh(low.T @ low))
-        kept = min(int(np.searchsorted(np.cumsum(energies), VARIANCE * energies.sum())) + 1, -(-len(low) // EYES_EACH))
+        kept = min(
+            int(np.searchsorted(np.cumsum(energies), VARIANCE * energies.sum())) + 1,
+            -(-len(low) // EYES_EACH),
+        )
         mixtures = (low @ eigen_patches[:, :kept] / energies[:kept]).astype(np.float32)
         analysis = eigen_patches[:, :kept].T.astype(np.float32)
         synthesis = mixtures.T @ (high - means[1])

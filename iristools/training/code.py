@@ -4,16 +4,17 @@ import math
 from dataclasses import replace
 from functools import cache
 from statistics import NormalDist
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.optim.swa_utils import update_bn
 
 from iristools.alignment import RADIUS, SIDE, align
 from iristools.encoding.code import SIGMA
-from iristools.encoding.learned import VISIBLE
+from iristools.encoding.learned import FRAGILE, VISIBLE
 from iristools.errors import IrisError
 from iristools.files.models import load_model
 from iristools.geometry import Eye
@@ -27,10 +28,10 @@ from iristools.training.strips import Darkroom, relit, unwrapped
 # For each band: the side of the aligned image that is typical of it, the iris radii that it is trained on,
 # and how many standard deviations of the impostors it tries to put between them and a genuine pair.
 REGIMES = {
-    "r7": (15, (5.5, 11), 2.5),
-    "r13": (29, (9, 21), 3.5),
-    "r26": (57, (18, 40), 4.5),
-    "r53": (SIDE, (30, RADIUS), 5.5),
+    "r7": (15, (5.5, 11), 3.0),
+    "r13": (29, (9, 21), 5.0),
+    "r26": (57, (18, 40), 7.0),
+    "r106": (SIDE, (36, RADIUS), 8.5),
 }
 VIEWS = 4  # of each eye in a batch: one original, two typical of the band, one poor
 TAIL = 2.5  # the impostors that count most lie about this many standard deviations out
@@ -41,12 +42,31 @@ def _coder(rows: int, columns: int, planes: int, width: int, *dilations: int, **
     return {"architecture": "Coder", "arguments": arguments | more}
 
 
+class Batch(NamedTuple):
+    strips: Tensor
+    identity: Tensor
+    mirrored: Tensor
+    capture: Tensor
+    source: Tensor
+    uses_band: Tensor  # false for originals in a coarse band: two of those would meet in the finest
+
+    def comparable(self, other: "Batch") -> Tensor:
+        """Eyes from different cameras would be too easy to tell apart."""
+        return (self.source[:, None] == other.source) & (self.uses_band[:, None] | other.uses_band)
+
+    def pairs(self) -> tuple[Tensor, Tensor]:
+        """Which pairs within the batch are genuine, and which are impostors."""
+        same, wanted = self.identity[:, None] == self.identity, self.comparable(self)
+        genuine = same & (self.mirrored[:, None] == self.mirrored) & (self.capture[:, None] != self.capture)
+        return wanted & genuine, wanted & ~same
+
+
 class Course(course.Course):
     parts: ClassVar[dict[str, dict[str, Any]]] = {
-        "r7": _coder(4, 64, 16, 64, 1, 2, 2, 1),
-        "r13": _coder(4, 128, 16, 48, 1, 2, 3, 2, 1),
-        "r26": _coder(8, 128, 8, 48, 1, 2, 2),
-        "r53": _coder(8, 128, 8, 48, 1, 2, 2, 1),
+        "r7": _coder(4, 64, 12, 64, 1, 2, 2, 1),
+        "r13": _coder(4, 128, 8, 48, 1, 2, 3, 2, 1),
+        "r26": _coder(8, 128, 4, 48, 1, 2, 2),
+        "r106": _coder(8, 128, 6, 48, 1, 2, 2, 1),
         "judge": _coder(8, 128, 1, 16, 1, 1, balanced=False),
     }
     batch = 96  # eyes
@@ -69,9 +89,12 @@ class Course(course.Course):
     def loss(self, forward: course.Forward, bank: Bank, done: float) -> Tensor:
         if self.part == "judge":
             return self._judge_loss(forward, bank)
-        strips, genuine, impostor = self._batch(bank, self.batch)
-        soft_bits = torch.tanh(forward(strips) * (1.5 + 3 * done))  # hardening, since only the signs are kept
-        agreement, overlap = _compared(soft_bits, strips[:, 1:])
+        batch = self._batch(bank, self.batch)
+        genuine, impostor = batch.pairs()
+        responses = forward(batch.strips)
+        # Small responses count for little here, as the fragile bits that they will be count for nothing.
+        soft = torch.tanh(1.5 * responses), _visible(batch.strips, responses)
+        agreement, overlap = _compared(soft, soft)
         scores = (agreement * overlap.sqrt()).amax(0)
 
         def mean(values: Tensor, among: Tensor) -> Tensor:
@@ -82,27 +105,37 @@ class Course(course.Course):
         tail = (
             torch.where(impostor, TAIL * deviates, -1e4).logsumexp((0, 1)) - impostor.sum().clamp(1).log()
         ) / TAIL
-        return mean(F.softplus(tail + REGIMES[self.part][2] - deviates), genuine & (overlap[0] > 0.1))
+        # The root keeps a few hopeless or mislabelled pairs from being learnt by heart.
+        shortfall = (1 + F.softplus(tail + REGIMES[self.part][2] - deviates)).sqrt() - 1
+        return 2 * mean(shortfall, genuine & (overlap[0] > 0.1))
 
     @torch.no_grad()
     def findings(self, forward: course.Forward, training: Bank, validation: Bank) -> dict[str, Any]:
-        """The band's calibration, from the impostors of the training subjects."""
+        """The band's calibration, from validation eyes as impostors of all the others."""
         if self.part == "judge":
             return {}
+
+        def coded(bank: Bank) -> tuple[Batch, tuple[Tensor, Tensor]]:
+            batch = self._batch(bank, 2 * self.batch, plain=True)
+            responses = forward(batch.strips)
+            return batch, (responses.sign(), _visible(batch.strips, responses) * (responses.abs() > FRAGILE))
+
         torch.manual_seed(0)
+        # Fragility is judged in standard deviations, so the normalisation must be that of the final weights.
+        update_bn((self._batch(training, self.batch).strips for _ in range(24)), self.network)
         agreements, overlaps = [], []
-        for _ in range(min(len(training.examples) // 64 + 1, 40)):
-            strips, _, impostor = self._batch(training, 128, plain=True)
-            agreement, overlap = _compared(forward(strips).sign(), strips[:, 1:])
+        for _ in range(min(len(training.examples) // self.batch + 1, 40)):
+            (probes, ours), (references, theirs) = coded(validation), coded(training)
+            agreement, overlap = _compared(ours, theirs)
             best = (agreement * overlap.sqrt()).argmax(0, keepdim=True)
             agreement, overlap = (x.gather(0, best)[0] for x in (agreement, overlap))
-            chosen = (impostor & (overlap > MIN_OVERLAP)).triu()
+            chosen = probes.comparable(references) & (overlap > MIN_OVERLAP)
             agreements.append(agreement[chosen].cpu().numpy() / 2)
             overlaps.append(overlap[chosen].cpu().numpy())
         return {"calibration": calibrate(np.concatenate(agreements), np.concatenate(overlaps))}
 
-    def _batch(self, bank: Bank, eyes: int, *, plain: bool = False) -> tuple[Tensor, Tensor, Tensor]:
-        """Strips, and which pairs of them are genuine and which are impostors from the same camera."""
+    def _batch(self, bank: Bank, eyes: int, *, plain: bool = False) -> Batch:
+        """`plain` leaves out the changes that only training needs."""
         members, counts, captures, sources = _identities(bank)
         # In a mirror an iris is another iris, which doubles the identities.
         chosen = (
@@ -123,17 +156,14 @@ class Course(course.Course):
         images = torch.cat(views)
         place = torch.arange(len(chosen), device=self.device)
         is_poor = (place >= 3 * count)[:, None, None, None]
-        error = uniform(images, 0, 1) * (1.2 + is_poor * 0.25 * RADIUS / radius) * (not plain)
+        error = uniform(images, 0, 1) * (1.6 + is_poor * 0.25 * RADIUS / radius) * (not plain)
         strips = unwrapped(bank, indices, images, error)
         if not plain:
-            strips = relit(strips, (is_poor | chance(images, 0.4)).float())
+            strips = relit(strips, (is_poor | chance(images, 0.55)).float())
             mirror_image = strips.flip(3).roll(strips.shape[3] // 2, 3)  # the lids stay above and below
             strips = torch.where(mirrored[:, None, None, None], mirror_image, strips)
-        # Two originals would be compared in the finest band.
         uses_band = (place >= count) | (side == SIDE)
-        wanted = (uses_band | uses_band[:, None]) & (captures[indices] != captures[indices, None])
-        impostor = (identity != identity[:, None]) & (sources[identity] == sources[identity, None])
-        return strips, wanted & (chosen == chosen[:, None]), wanted & impostor
+        return Batch(strips, identity, mirrored, captures[indices], sources[identity], uses_band)
 
     def _judge_loss(self, forward: course.Forward, bank: Bank) -> Tensor:
         images, truth, indices = [], [], bank.draw(2 * self.batch)
@@ -160,8 +190,12 @@ def calibrate(margins: np.ndarray, overlaps: np.ndarray) -> dict[str, float]:
     """
     if len(margins) < 20:
         raise IrisError("too few pairs of different eyes to calibrate the code; give more eyes")
+    # Far beyond any impostor lie the eyes that a database has under two names.
+    median, upper = np.quantile(margins * overlaps**0.5, (0.5, 0.84))
+    true = margins * overlaps**0.5 <= median + 11 * (upper - median)
+    margins, overlaps = margins[true], overlaps[true]
     rarest = NormalDist().inv_cdf(1 - min(max(20 / len(margins), 2e-5), 0.1))
-    deviates = np.linspace(max(rarest - 1.5, 0.5), rarest, 12)
+    deviates = np.linspace(max(rarest - 1.2, 0.5), rarest, 12)
     levels = [NormalDist().cdf(z) for z in deviates]
     small = overlaps <= np.quantile(overlaps, 0.3)
 
@@ -177,20 +211,23 @@ def calibrate(margins: np.ndarray, overlaps: np.ndarray) -> dict[str, float]:
     return {name: round(float(value), 5) for name, value in found.items()}
 
 
-def _compared(bits: Tensor, masks: Tensor) -> tuple[Tensor, Tensor]:
-    """For every turn and pair: the mean product of the common bits, and the share of cells in common."""
-    planes, rows, columns = bits.shape[1:]
-    valid = (F.adaptive_avg_pool2d(masks, (rows, columns)) > VISIBLE).float()
-    reach = int(MAX_ROTATION * columns / 360)
+def _visible(strips: Tensor, responses: Tensor) -> Tensor:
+    return (F.adaptive_avg_pool2d(strips[:, 1:], (responses.shape[2], responses.shape[3])) > VISIBLE).float()
+
+
+def _compared(ours: tuple[Tensor, Tensor], theirs: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+    """For every turn and pair of bits with masks: the mean product of the common bits, and their share."""
+    bits, valid = ours
+    reach = int(MAX_ROTATION * bits.shape[3] / 360)
     turns = torch.arange(2 * reach + 1, device=bits.device).roll(-reach) - reach
 
-    def products(x: Tensor) -> Tensor:
-        """All turns at once, through the Fourier transform along the angle."""
-        spectra = torch.fft.rfft(x).flatten(1, 2).permute(2, 0, 1)
-        return torch.fft.irfft(spectra @ spectra.mH, columns, dim=0)[turns]
+    def products(x: Tensor, y: Tensor) -> Tensor:
+        """The mean product at all turns at once, through the Fourier transform along the angle."""
+        first, second = (torch.fft.rfft(z).flatten(1, 2).permute(2, 0, 1) for z in (x, y))
+        return torch.fft.irfft(first @ second.mH, x.shape[3], dim=0)[turns] / x[0].numel()
 
-    common = products(valid).round().clamp(min=1)
-    return products(bits * valid) / (planes * common), common / (rows * columns)
+    overlap = products(valid, theirs[1]).clamp(min=1e-3)
+    return products(bits * valid, theirs[0] * theirs[1]) / overlap, overlap
 
 
 @cache

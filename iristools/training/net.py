@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from iristools.alignment import SIDE
 from iristools.superres.net import FACTORS
@@ -13,8 +14,9 @@ from iristools.training.bank import Bank, Example
 from iristools.training.camera import between, chance, photographed, resized, rounded, uniform
 from iristools.training.srcnn import central, negative_psnr
 
-SIZES = {2: (48, 6), 4: (48, 6), 8: (64, 9), 16: (64, 9)}  # width and blocks
-SMALL_SIDES = {2: 56, 4: 40, 8: 29, 16: 15}  # of the training crops, where the large ones fit
+SIZES = {2: (64, 4), 4: (48, 6), 8: (64, 9), 16: (64, 9)}  # width and blocks
+SMALL_SIDES = {2: 55, 4: 40, 8: 29, 16: 15}  # of the training crops, where the large ones fit
+CLEAN = {2: 0.68, 4: 0.55, 8: 0.55, 16: 0.55}  # the share of clean bicubic crops, so named to the network
 BATCHES = {2: 128, 4: 96, 8: 96, 16: 128}
 
 
@@ -54,7 +56,7 @@ class Course(course.Course):
         )
 
         lot = uniform(sharp, 0, 1)
-        bicubic, bilinear = lot < 0.55, lot > 0.9
+        bicubic, bilinear = lot < CLEAN[self.scale], lot > 0.92
         small = photographed(sharp, small_side, chance(sharp, 0.8).float())
         truthful = chance(sharp, 0.985)  # an image may have been spoiled since its manifest was written
         small = torch.where(bicubic & truthful, rounded(resized(sharp, small_side)), small)
@@ -100,5 +102,7 @@ def restored(
         x.clamp(-2, 2) * known[2],
         y.clamp(-2, 2) * known[2],
     )
-    detail = forward(torch.cat(torch.broadcast_tensors(*planes), 1))[..., : count * scale, : count * scale]
+    padding = [0, count % 2 * (scale == 2)] * 2
+    detail = forward(F.pad(torch.cat(torch.broadcast_tensors(*planes), 1), padding, "replicate"))
+    detail = detail[..., : count * scale, : count * scale]
     return resized(small, side) + resized(detail, side)

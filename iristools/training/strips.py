@@ -91,9 +91,11 @@ def unwrapped(bank: Bank, indices: Tensor, images: Tensor, error: Tensor) -> Ten
     angle = (torch.arange(columns, device=images.device) + 0.5) * (2 * math.pi / columns) + normal(
         images, 0.03
     )
-    angle = angle + normal(images, 0.004) * torch.sin(2 * angle + uniform(images, 0, 2 * math.pi))
+    angle = angle + normal(images, 0.006 * (error > 0)) * torch.sin(
+        2 * angle + uniform(images, 0, 2 * math.pi)
+    )
     depth = torch.arange(1, rows + 1, device=images.device)[:, None] / (rows + 1)
-    depth = depth ** normal(images, 0.05).exp()  # dilation does not stretch the iris evenly
+    depth = depth ** normal(images, 0.07 * (error > 0)).exp()  # dilation does not stretch the iris evenly
 
     def boundary(index: int, sigma: Tensor) -> tuple[Tensor, Tensor]:
         circle = bank.circles[indices, index]
@@ -106,11 +108,10 @@ def unwrapped(bank: Bank, indices: Tensor, images: Tensor, error: Tensor) -> Ten
     )
     strip = F.avg_pool2d(sample(images, x, y), 2)
     x, y = F.avg_pool2d(x, 2), F.avg_pool2d(y, 2)
-    lifted = (y - SIDE / 2) * normal(images, 0.025) + y  # lids are never masked exactly
+    # Lids are never masked exactly, and the outline of a mask must not become part of an identity.
+    slip = error / RADIUS * (normal(images, 3) * (y - SIDE / 2) + normal(images, 2) * (x - SIDE / 2))
     masks = bank.masks[indices, None].float()
-    mask = torch.where(
-        chance(images, 0.5), sample(masks, x, y, outside="zeros"), sample(masks, x, lifted, outside="zeros")
-    )
+    mask = sample(masks, x, y + slip * depth[:, :, ::2], outside="zeros")
     return torch.cat([strip, (mask > 0.5).float()], 1)
 
 
