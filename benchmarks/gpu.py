@@ -50,7 +50,10 @@ def main(images: int = 2000) -> None:
         folder = Path(name)
         run(f"iris-synth -q --eyes {images // 4} -o eyes; iris-downscale -q eyes --factor 4 -o small", folder)
         run("iris-normalize -q eyes -o strips; iris-encode -q strips -o codes.npz", folder)
-        run(f"iris-synth -q --eyes {images} --seed 1 | iris-normalize -q | iris-encode -q -o gallery.npz", folder)
+        run(
+            f"iris-synth -q --eyes {images} --seed 1 | iris-normalize -q | iris-encode -q -o gallery.npz",
+            folder,
+        )
         run("iris-match -q codes.npz --top 1 -o /dev/null", folder)  # compiles the CPU's kernel
         print("| Command | CPU, 2 jobs | GPU | Difference |\n| --- | --- | --- | --- |")
         for line, suffix, difference in (

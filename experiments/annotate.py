@@ -55,9 +55,7 @@ def fit(image: np.ndarray, mask: np.ndarray) -> Geometry:
     hull = cv2.convexHull(edge.astype(np.float32))
     depth = np.array([cv2.pointPolygonTest(hull, point, True) for point in edge.tolist()])
     half_width = np.ptp(edge[:, 0]) / 2
-    grey = cv2.erode(image, np.ones((5, 5)))[
-        tuple(np.clip(edge, 0, None).astype(int).T[::-1].clip(0, [[239], [319]]))
-    ]
+    grey = cv2.erode(image, np.ones((5, 5)))[tuple(np.clip(edge, 0, None).astype(int).T[::-1].clip(0, [[239], [319]]))]
     inner = edge[(depth > 0.08 * half_width) & (grey < np.median(image[mask]) * 0.8)]
     _, inner = consensus(inner, lambda c: 0.15 < c.r / half_width < 0.8, 0.025 * half_width)
     pupil = fit_contour(*inner.T, count=1)

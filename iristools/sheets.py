@@ -30,9 +30,7 @@ def draw(image: np.ndarray, mask: np.ndarray | None, geometry: Geometry | None, 
     if mask is not None:
         hidden = ~resize_mask(mask, shape) & (geometry.ring(shape) if geometry else True)
         picture[hidden] = 0.6 * picture[hidden] + 0.4 * np.array(HIDDEN)
-    for circle, colour in zip(
-        (geometry.pupil, geometry.iris) if geometry else (), (PUPIL, IRIS), strict=False
-    ):
+    for circle, colour in zip((geometry.pupil, geometry.iris) if geometry else (), (PUPIL, IRIS), strict=False):
         points = np.stack(circle.points(np.linspace(0, 2 * np.pi, 90)), axis=1)
         cv2.polylines(picture, [(16 * points).round().astype(np.int32)], True, colour, 1, cv2.LINE_AA, 4)
     return picture
@@ -60,7 +58,5 @@ def contact_sheet(samples: Sequence[Sequence[Tile]], columns: int) -> Image.Imag
             if pixels is not None:
                 cell.paste(Image.fromarray(pixels), (0, CAPTION))
             ImageDraw.Draw(cell).text((1, 1), caption, INK if usable else ALARM, spacing=2, font_size=11)
-            sheet.paste(
-                cell, (int(index % columns * lefts[-1] + left + GAP), int(index // columns * height + GAP))
-            )
+            sheet.paste(cell, (int(index % columns * lefts[-1] + left + GAP), int(index // columns * height + GAP)))
     return sheet

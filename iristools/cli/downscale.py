@@ -16,15 +16,11 @@ PIXELS = options.Number(0, 50)
     "iris-downscale eyes --frames 8 -o sequences",
 )
 @options.sizing("Shrink")
-@click.option(
-    "--kernel", type=click.Choice(["bicubic", "bilinear"]), default="bicubic", help="How to shrink."
-)
+@click.option("--kernel", type=click.Choice(["bicubic", "bilinear"]), default="bicubic", help="How to shrink.")
 @click.option("--defocus", type=PIXELS, default=0, metavar="PIXELS", help="Radius of a blur disc.")
 @click.option("--motion", type=PIXELS, default=0, metavar="PIXELS", help="Length of a motion streak.")
 @click.option("--noise", type=options.Number(0, 255), default=0, metavar="LEVELS", help="Gaussian noise's σ.")
-@click.option(
-    "--jpeg", type=click.IntRange(0, 100), default=0, metavar="QUALITY", help="Compress; 0 does not."
-)
+@click.option("--jpeg", type=click.IntRange(0, 100), default=0, metavar="QUALITY", help="Compress; 0 does not.")
 @options.stack(options.walking, options.seed, options.per_sample())
 def main(
     inputs: tuple[Path, ...],

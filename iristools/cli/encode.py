@@ -12,13 +12,9 @@ from iristools.encoding import METHODS
     "iris-encode strips -o codes.npz",
     "iris-encode new-strips --like gallery.npz -o probes.npz",
 )
-@click.option(
-    "--method", type=click.Choice(list(METHODS)), show_default="learned", help="The kind of template."
-)
+@click.option("--method", type=click.Choice(list(METHODS)), show_default="learned", help="The kind of template.")
 @click.option("--like", type=options.PATH, metavar="NPZ", help="Encode as these templates were encoded.")
-@click.option(
-    "--shape", type=options.SHAPE, show_default="20x240 for loggabor", help="The grid of a Gabor code."
-)
+@click.option("--shape", type=options.SHAPE, show_default="20x240 for loggabor", help="The grid of a Gabor code.")
 @click.option(
     "--wavelength",
     type=options.Number(1, 180),

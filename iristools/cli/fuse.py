@@ -12,9 +12,7 @@ from iristools.fusion import METHODS
     "iris-prep clips/ | iris-normalize | iris-fuse -o fused",
     "iris-fuse strips --method mean --no-enlarge -o fused",
 )
-@click.option(
-    "--method", type=click.Choice(list(METHODS)), default="robust", help="How to weight the frames."
-)
+@click.option("--method", type=click.Choice(list(METHODS)), default="robust", help="How to weight the frames.")
 @click.option("--enlarge/--no-enlarge", default=True, help="For mean, gq and lq: enlarge twofold first.")
 @click.option("--register", is_flag=True, help="For mean, gq and lq: turn the frames by phase correlation.")
 @options.stack(options.model, options.per_sample())

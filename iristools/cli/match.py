@@ -22,13 +22,9 @@ from iristools.matching import MAX_ROTATION
     help="How far to turn a probe, each way.",
 )
 @click.option("--raw", is_flag=True, help="Give the plain fractional Hamming distance.")
-@click.option(
-    "--pairs", type=options.PATH, metavar="CSV", help="Compare only these: columns probe, reference."
-)
+@click.option("--pairs", type=options.PATH, metavar="CSV", help="Compare only these: columns probe, reference.")
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Keep each probe's K closest references.")
-@click.option(
-    "--exhaustive", is_flag=True, help="With --top, make no coarse first pass over a large gallery."
-)
+@click.option("--exhaustive", is_flag=True, help="With --top, make no coarse first pass over a large gallery.")
 @click.option("--threshold", type=options.Number(), help="Keep only the pairs at or below this distance.")
 @click.option(
     "--fmr",
@@ -51,9 +47,7 @@ from iristools.matching import MAX_ROTATION
     help="pyeer writes OUTPUT-genuine.txt and OUTPUT-impostor.txt.",
 )
 @options.stack(options.output("the scores"), options.scaling, options.device, options.as_run)
-def main(
-    inputs: tuple[Path, ...], pairs: Path | None, form: str | None, all_pairs: bool, run: Any, **how: Any
-) -> None:
+def main(inputs: tuple[Path, ...], pairs: Path | None, form: str | None, all_pairs: bool, run: Any, **how: Any) -> None:
     """Compare templates, and write a distance for each pair.
 
     One template file gives each unordered pair once; two give every probe against every reference. All the

@@ -12,9 +12,7 @@ from iristools.cli.entry import command
     "iris-normalize my-sr-output/ --like small --shape 20x240 -o strips",
 )
 @click.option("--shape", type=options.SHAPE, default="64x512", help="The strip's size: radius by angle.")
-@click.option(
-    "--sampling", type=click.Choice(["bilinear", "nearest"]), default="bilinear", help="How to read pixels."
-)
+@click.option("--sampling", type=click.Choice(["bilinear", "nearest"]), default="bilinear", help="How to read pixels.")
 @click.option(
     "--like",
     type=options.PATH,

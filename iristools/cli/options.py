@@ -37,18 +37,14 @@ class Pair(click.ParamType):
     def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
         return self.name
 
-    def convert(
-        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
-    ) -> tuple[int, int]:
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> tuple[int, int]:
         match = re.fullmatch(rf"(\d+){self.separator}(\d+)", value)
         if not match or not self.valid(int(match[1]), int(match[2])):
             self.fail(f"{value!r} is not {self.name} with {self.rule}.", param, ctx)
         return int(match[1]), int(match[2])
 
 
-SHAPE = Pair(
-    "ROWSxCOLUMNS", "[x×]", lambda *sides: all(4 <= side <= 4096 for side in sides), "4 to 4096 each"
-)
+SHAPE = Pair("ROWSxCOLUMNS", "[x×]", lambda *sides: all(4 <= side <= 4096 for side in sides), "4 to 4096 each")
 SHARD = Pair("I/N", "/", lambda index, count: 1 <= index <= count, "I from 1 to N")
 
 
@@ -84,11 +80,7 @@ def output(what: str) -> Callable[[Function], Function]:
 
 
 def at_most_one(**given: object) -> None:
-    names = [
-        f"--{name.replace('_', '-')}"
-        for name, value in given.items()
-        if value is not None and value is not False
-    ]
+    names = [f"--{name.replace('_', '-')}" for name, value in given.items() if value is not None and value is not False]
     if len(names) > 1:
         raise click.UsageError(f"{names[0]} and {names[1]} cannot be combined.")
 
@@ -104,9 +96,7 @@ def _pattern(ctx: click.Context, param: click.Parameter, text: str | None) -> re
 
 
 labelling = stack(
-    click.option(
-        "--labels", type=PATH, metavar="CSV", help="Columns path and eye; perhaps subject and sequence."
-    ),
+    click.option("--labels", type=PATH, metavar="CSV", help="Columns path and eye; perhaps subject and sequence."),
     click.option(
         "--pattern",
         callback=_pattern,
@@ -115,9 +105,7 @@ labelling = stack(
     ),
 )
 inputs = click.argument("inputs", metavar="[IN]...", nargs=-1, type=PATH)
-jobs = click.option(
-    "-j", "--jobs", type=click.IntRange(1), show_default="all cores", help="Parallel workers."
-)
+jobs = click.option("-j", "--jobs", type=click.IntRange(1), show_default="all cores", help="Parallel workers.")
 seed = click.option("--seed", type=click.IntRange(0), default=0, help="Seed of all random choices.")
 model = click.option("--model", type=PATH, help="A model from iris-train, in place of the shipped one.")
 device = click.option(
@@ -153,9 +141,7 @@ walking = stack(
 
 def sizing(verb: str) -> Callable[[Function], Function]:
     return stack(
-        click.option(
-            "--size", type=click.IntRange(1), metavar="N", help=f"{verb} the longer side to N pixels."
-        ),
+        click.option("--size", type=click.IntRange(1), metavar="N", help=f"{verb} the longer side to N pixels."),
         click.option("--factor", type=Number(1), metavar="F", help=f"{verb} each side F times."),
     )
 

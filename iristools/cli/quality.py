@@ -12,21 +12,15 @@ MEASURES = (*REFERENCE_MEASURES, *EYE_MEASURES)
 
 
 def _measures(ctx: click.Context, param: click.Parameter, text: str | None) -> list[str]:
-    return (
-        [click.Choice(MEASURES).convert(name.strip(), param, ctx) for name in text.split(",")] if text else []
-    )
+    return [click.Choice(MEASURES).convert(name.strip(), param, ctx) for name in text.split(",")] if text else []
 
 
-def _rules(
-    ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]
-) -> list[tuple[str, str, float]]:
+def _rules(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[tuple[str, str, float]]:
     rules = []
     for text in texts:
         if not (match := re.fullmatch(r"(\w+) *([<>]=?) *(\S+)", text.strip())):
             raise click.BadParameter(f"{text!r} is not a rule such as 'usable_area>=70'.")
-        rules.append(
-            (_measures(ctx, param, match[1])[0], match[2], options.Number().convert(match[3], param, ctx))
-        )
+        rules.append((_measures(ctx, param, match[1])[0], match[2], options.Number().convert(match[3], param, ctx)))
     return rules
 
 

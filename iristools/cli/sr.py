@@ -12,9 +12,7 @@ from iristools.superres import METHODS
     "iris-prep small/ | iris-sr -o large",
     "iris-sr photos/ --factor 4 --model mine.onnx -o large",
 )
-@click.option(
-    "--method", type=click.Choice(list(METHODS)), show_default="net, or the model's", help="How to enlarge."
-)
+@click.option("--method", type=click.Choice(list(METHODS)), show_default="net, or the model's", help="How to enlarge.")
 @options.stack(options.sizing("Enlarge"), options.model, options.device, options.per_sample())
 def main(**given: Any) -> None:
     """Enlarge images by super-resolution.

@@ -15,20 +15,14 @@ from iristools.cli.entry import command
 @click.option("--captures", type=click.IntRange(1), default=4, help="Stills or sequences of each.")
 @click.option(
     "--shape",
-    type=options.Pair(
-        "ROWSxCOLUMNS", "[x×]", lambda *sides: 16 <= min(sides) <= max(sides) <= 4096, "16 to 4096 each"
-    ),
+    type=options.Pair("ROWSxCOLUMNS", "[x×]", lambda *sides: 16 <= min(sides) <= max(sides) <= 4096, "16 to 4096 each"),
     default="280x320",
     help="The size of an image.",
 )
-@click.option(
-    "--radius", type=options.Number(4, 1000), show_default="a third of the rows", help="Of the iris."
-)
+@click.option("--radius", type=options.Number(4, 1000), show_default="a third of the rows", help="Of the iris.")
 @click.option("--varied", is_flag=True, help="Draw from a far wider range of cameras and eyes.")
 @click.option("--closed", is_flag=True, help="Draw shut eyes.")
-@options.stack(
-    options.walking, options.seed, options.output("a sample folder"), options.scaling, options.as_run
-)
+@options.stack(options.walking, options.seed, options.output("a sample folder"), options.scaling, options.as_run)
 def main(run: Any, **given: Any) -> None:
     """Draw artificial near-infrared eyes, with their true circles, masks and labels.
 

@@ -24,9 +24,7 @@ from iristools.training import TASKS
     help="Start from this model's networks. Repeatable.",
 )
 @click.option("--join", is_flag=True, help="Train nothing: write the --init models' networks as one model.")
-@click.option(
-    "--part", "parts", multiple=True, metavar="NAME", help="Train only this network, such as x4. Repeatable."
-)
+@click.option("--part", "parts", multiple=True, metavar="NAME", help="Train only this network, such as x4. Repeatable.")
 @click.option(
     "--negatives",
     type=options.PATH,
@@ -35,12 +33,8 @@ from iristools.training import TASKS
     help="For segmenter: pictures with no eye.",
 )
 @click.option("--minutes", type=options.Number(0), default=10, help="The time for all networks together.")
-@click.option(
-    "--steps", type=click.IntRange(0), help="Steps for each network, in place of a time. Reproducible."
-)
-@click.option(
-    "--validation", type=options.Number(0, 0.5), default=0.1, metavar="SHARE", help="Subjects to hold out."
-)
+@click.option("--steps", type=click.IntRange(0), help="Steps for each network, in place of a time. Reproducible.")
+@click.option("--validation", type=options.Number(0, 0.5), default=0.1, metavar="SHARE", help="Subjects to hold out.")
 @options.stack(options.seed, options.output("the model"), options.jobs, options.device, options.as_run)
 def main(
     inputs: tuple[Path, ...],

@@ -6,15 +6,11 @@ from iristools.cli import options
 from iristools.cli.entry import command
 
 
-@command(
-    "iris-view", "iris-view eyes -o sheet.png", "iris-view small restored strips --limit 10 -o sheet.png"
-)
+@command("iris-view", "iris-view eyes -o sheet.png", "iris-view small restored strips --limit 10 -o sheet.png")
 @options.inputs
 @click.option("--limit", type=click.IntRange(1), default=48, help="How many samples to draw.")
 @click.option("--columns", type=click.IntRange(1), show_default="what fits", help="Samples in a row.")
-@click.option(
-    "--size", type=click.IntRange(32, 2048), default=240, help="Of an eye; a strip is twice as wide."
-)
+@click.option("--size", type=click.IntRange(32, 2048), default=240, help="Of an eye; a strip is twice as wide.")
 @click.option("--in-order", is_flag=True, help="Keep the input's order.")
 @click.option("--plain", is_flag=True, help="Draw no circles or masks.")
 @click.option("--quality", is_flag=True, help="Draw each strip's local quality below it.")

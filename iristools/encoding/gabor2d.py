@@ -21,13 +21,9 @@ class Encoder:
 
     takes = "strips"
 
-    def __init__(
-        self, *, shape: Sequence[int] = (8, 256), wavelengths: Sequence[float] = (14.0, 24.0, 40.0)
-    ) -> None:
+    def __init__(self, *, shape: Sequence[int] = (8, 256), wavelengths: Sequence[float] = (14.0, 24.0, 40.0)) -> None:
         self.band = Band(shape[0], shape[1], planes=2 * len(wavelengths))
-        self.identity = code_identity(
-            "gabor2d", [self.band], shape=list(shape), wavelengths=list(wavelengths)
-        )
+        self.identity = code_identity("gabor2d", [self.band], shape=list(shape), wavelengths=list(wavelengths))
         self.grid = max(GRID[0], shape[0]), shape[1]
         cycles, centres = np.fft.fftfreq(shape[1], 1 / shape[1]), 360 / np.array(wavelengths)[:, None, None]
         spread = centres / (2 * np.pi * ANGULAR_SIGMA)

@@ -19,9 +19,7 @@ class Encoder:
 
     takes = "strips"
 
-    def __init__(
-        self, *, shape: Sequence[int] = (20, 240), wavelength: float = 27.0, bandwidth: float = 0.5
-    ) -> None:
+    def __init__(self, *, shape: Sequence[int] = (20, 240), wavelength: float = 27.0, bandwidth: float = 0.5) -> None:
         self.band = Band(shape[0], shape[1], planes=2)
         self.identity = code_identity(
             "loggabor", [self.band], shape=list(shape), wavelength=wavelength, bandwidth=bandwidth

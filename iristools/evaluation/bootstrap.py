@@ -19,9 +19,7 @@ class Reservoir:
 
     def add(self, distance: np.ndarray, first: np.ndarray, second: np.ndarray) -> None:
         # Multiples of the golden ratio spread evenly, and do not depend on how the pairs come in batches.
-        lots = (np.arange(len(distance), dtype=np.uint32) + np.uint32(self.seen % (1 << 32))) * np.uint32(
-            2654435769
-        )
+        lots = (np.arange(len(distance), dtype=np.uint32) + np.uint32(self.seen % (1 << 32))) * np.uint32(2654435769)
         self.seen += len(distance)
         self.parts.append(self._kept((lots, distance, first, second)))
         while sum(len(part[0]) for part in self.parts) > KEPT:

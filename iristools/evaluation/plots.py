@@ -63,9 +63,7 @@ def _histogram(axes: Axes, name: str, evaluation: Evaluation, colour: str) -> No
 def _cmc(axes: Axes, name: str, evaluation: Evaluation, colour: str) -> None:
     if evaluation.cmc is None:
         raise IrisError(f"{name.strip()}: these scores do not name their probes, so they have no CMC")
-    axes.plot(
-        range(1, len(evaluation.cmc) + 1), 100 * np.array(evaluation.cmc), ".-", color=colour, label=name
-    )
+    axes.plot(range(1, len(evaluation.cmc) + 1), 100 * np.array(evaluation.cmc), ".-", color=colour, label=name)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="Rank", ylabel="Probes identified (%)")
 

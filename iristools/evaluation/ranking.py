@@ -70,10 +70,7 @@ class Ranking:
         forward, backward = self.forward, self.backward
         samples = np.count_nonzero(forward.seen | backward.seen)
         # One collection against itself lists each pair once, and the pair then serves both its samples.
-        if (
-            2 * np.count_nonzero(forward.seen & backward.seen) >= samples
-            and self.pairs <= samples * (samples - 1) // 2
-        ):
+        if 2 * np.count_nonzero(forward.seen & backward.seen) >= samples and self.pairs <= samples * (samples - 1) // 2:
             forward.mate = np.fmin(forward.mate, backward.mate)
             forward.bound = np.fmin(forward.bound, backward.bound)
             forward.rivals += backward.rivals

@@ -63,18 +63,12 @@ def mask_files(folder: Path) -> ByName[Path]:
     """The masks in a folder, named as their images are, or as OSIRIS names them."""
     if not folder.is_dir():
         raise IrisError(f"{folder}: not a folder of masks")
-    files = [
-        (splitext(name)[0], path)
-        for name, path in _named(folder, "")
-        if path.suffix.lower() in IMAGE_SUFFIXES
-    ]
+    files = [(splitext(name)[0], path) for name, path in _named(folder, "") if path.suffix.lower() in IMAGE_SUFFIXES]
     return ByName((name.removesuffix("_mask"), path) for name, path in files)
 
 
 def _named(folder: Path, ending: str) -> list[tuple[str, Path]]:
-    paths = [
-        Path(parent, name) for parent, _, names in os.walk(folder) for name in names if name.endswith(ending)
-    ]
+    paths = [Path(parent, name) for parent, _, names in os.walk(folder) for name in names if name.endswith(ending)]
     return [(path.relative_to(folder).as_posix().removesuffix(ending), path.absolute()) for path in paths]
 
 
@@ -100,9 +94,7 @@ def _osiris(path: Path) -> Annotation:
     """Two counts, then the pupil's and the iris's contour as triples x y θ."""
     values = np.array(path.read_text().split(), float)
     points = values[2:].reshape(int(values[0] + values[1]), 3)
-    pupil, iris = (
-        fit_contour(p[:, 0], p[:, 1], count=CONTOUR_HARMONICS) for p in np.split(points, [int(values[0])])
-    )
+    pupil, iris = (fit_contour(p[:, 0], p[:, 1], count=CONTOUR_HARMONICS) for p in np.split(points, [int(values[0])]))
     return _plausible(pupil, iris)
 
 
@@ -113,8 +105,7 @@ def _irisseg(path: Path) -> Annotation:
 
     with h5py.File(path) as file:
         values = [
-            np.r_[np.ravel(file[f"CC_{name}"])[::-1], np.ravel(file[f"RADIO_{name}"])]
-            for name in ("PUPIL", "SCLERA")
+            np.r_[np.ravel(file[f"CC_{name}"])[::-1], np.ravel(file[f"RADIO_{name}"])] for name in ("PUPIL", "SCLERA")
         ]
     if (lids := path.with_name(f"{path.stem}_eyelids_circles.mat")).exists():
         stored = loadmat(lids)

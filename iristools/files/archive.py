@@ -37,11 +37,7 @@ class ArraySpool:
 
 
 def write_archive(file: IO[bytes], header: Header, arrays: Mapping[str, np.ndarray | ArraySpool]) -> None:
-    if (
-        not file.seekable()
-        or "a" in str(getattr(file, "mode", ""))
-        or getattr(file, "name", "") == "<stdout>"
-    ):
+    if not file.seekable() or "a" in str(getattr(file, "mode", "")) or getattr(file, "name", "") == "<stdout>":
         with tempfile.TemporaryFile() as whole:  # ZIP goes back to fill in sizes
             write_archive(whole, header, arrays)
             whole.seek(0)
@@ -126,9 +122,7 @@ class Archive(Mapping[str, np.ndarray]):
 
     def _read(self, info: zipfile.ZipInfo) -> np.ndarray:
         if info.compress_type == zipfile.ZIP_STORED:
-            start = (
-                info.header_offset + 30 + sum(struct.unpack_from("<HH", self._map, info.header_offset + 26))
-            )
+            start = info.header_offset + 30 + sum(struct.unpack_from("<HH", self._map, info.header_offset + 26))
             data = memoryview(self._map)[start : start + info.file_size]
             if zlib.crc32(data) != info.CRC:
                 raise ValueError

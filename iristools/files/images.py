@@ -1,6 +1,7 @@
 """Image files to grey uint8 pixels, and back to PNG."""
 
 import io
+import re
 import warnings
 from pathlib import Path
 
@@ -32,7 +33,9 @@ def decode_image(data: bytes) -> np.ndarray:
         with warnings.catch_warnings(action="ignore"):
             picture = Image.open(io.BytesIO(data), formats=FORMATS)
             limits.check_pixels(picture.size[::-1])
-            deep_colour = picture.mode in ("RGB", "RGBA") and ";16" in str(picture.tile)
+            if picture.format == "PNG":  # decoding alone does not look at the checksums
+                Image.open(io.BytesIO(data), formats=["PNG"]).verify()
+            deep_colour = picture.mode in ("RGB", "RGBA") and bool(re.search(";16|65535", str(picture.tile[0].args)))
             ImageOps.exif_transpose(picture, in_place=True)
         if deep_colour:  # Pillow would drop the low byte, where 10- and 12-bit data lies
             flags = cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH

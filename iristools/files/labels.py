@@ -19,8 +19,7 @@ DATABASES = {
     "ND-IRIS-0405 (no eyes: give --labels)": (r"(?P<s>\d{5})d\d+", "", r"\g<s>"),
 }
 NAMINGS = {
-    name: (re.compile(rf"(?:^|/){pattern}\.\w+$"), eye, subject)
-    for name, (pattern, eye, subject) in DATABASES.items()
+    name: (re.compile(rf"(?:^|/){pattern}\.\w+$"), eye, subject) for name, (pattern, eye, subject) in DATABASES.items()
 }
 
 

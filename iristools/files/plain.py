@@ -25,9 +25,7 @@ def list_files(paths: Sequence[Path]) -> tuple[Path, list[str]]:
     absolute = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100  # links keep their names
     root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in absolute]))
     start = len(str(root).rstrip("/")) + 1
-    keys = sorted(
-        name[start:] for path in absolute for name in (_walk(path) if path.is_dir() else [str(path)])
-    )
+    keys = sorted(name[start:] for path in absolute for name in (_walk(path) if path.is_dir() else [str(path)]))
     if not keys:
         raise IrisError(f"{paths[0]}: no images or videos in it")
     for key in keys:
@@ -61,9 +59,7 @@ def _walk(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[str]:
             continue
         if entry.is_dir():
             path = Path(entry.path)
-            if not (
-                (path / HEADER).exists() or (path / STAGING).exists()
-            ):  # an output kept among the sources
+            if not ((path / HEADER).exists() or (path / STAGING).exists()):  # an output kept among the sources
                 yield from _walk(path, (*ancestors, real))
         elif splitext(entry.name)[1].lower() in SUFFIXES:
             yield entry.path

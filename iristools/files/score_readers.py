@@ -47,7 +47,7 @@ class Numbering(dict[str, int]):
         """The numbers of a categorical column."""
         distinct = names.unique()
         table = np.zeros(int(distinct.to_physical().to_numpy().max(initial=0)) + 1, np.int32)
-        table[distinct.to_physical().to_numpy()] = [self[rename(unguard(name.strip()))] for name in distinct]
+        table[distinct.to_physical().to_numpy()] = [self[rename(unguard(name))] for name in distinct]
         return table[names.to_physical().to_numpy()]
 
 
@@ -68,16 +68,10 @@ class ScoreReader:
         if file.peek(16).startswith((MAGIC, b"iristools.json")):
             archive = Archive(path if path.is_file() else file, name, "scores")
             _refuse_selected(name, archive.header.details.get("selected"))
-            return ScoreSource(
-                name, archive.header, bool(archive.header.shard), False, self._from_archive(archive)
-            )
+            return ScoreSource(name, archive.header, bool(archive.header.shard), False, self._from_archive(archive))
         tables, similarity = _text_tables(file, name, genuine)
         first = next(tables)
-        shard = (
-            re.fullmatch(r"(\d+) of (\d+)", first["shard"][0] or "")
-            if "shard" in first and len(first)
-            else None
-        )
+        shard = re.fullmatch(r"(\d+) of (\d+)", first["shard"][0] or "") if "shard" in first and len(first) else None
         header = Header("scores", shard=(int(shard[1]), int(shard[2])) if shard else None)
         batches = (self._pairs(table, name) for table in chain([first], tables))
         return ScoreSource(name, header, "shard" in first, similarity, batches)
@@ -106,9 +100,7 @@ class ScoreReader:
 
     def _from_archive(self, archive: Archive) -> Iterator[Pairs]:
         def numbered(numbering: Numbering, column: str) -> list[np.ndarray]:
-            return [
-                np.array([numbering[n] for n in archive[f"{s}_{column}"].tolist()], np.int32) for s in SIDES
-            ]
+            return [np.array([numbering[n] for n in archive[f"{s}_{column}"].tolist()], np.int32) for s in SIDES]
 
         samples, eyes = numbered(self.samples, "names"), numbered(self.eyes, "eyes")
         if "" in self.eyes:
@@ -143,26 +135,21 @@ def _text_tables(file: IO[bytes], name: str, genuine: bool | None) -> tuple[Iter
     if genuine is not None:
         label = pl.lit("1" if genuine else "-1").alias("label")
         tables = (
-            _words(block, {-1: "distance"}, len(words[0])).with_columns(label)
-            for block in chain([first], blocks)
+            _words(block, {-1: "distance"}, len(words[0])).with_columns(label) for block in chain([first], blocks)
         )
         return _explained(tables, name), True
     for names, similarity in TABLES:
         if header := find_header(lines, list(names)[:3]):
             rest = first[sum(map(len, head[: header[0] + 1])) :]
             columns = [names.get(plain_name(cell)) for cell in header[2]]
-            return _explained(
-                (_cells(block, header[1], columns) for block in chain([rest], blocks)), name
-            ), similarity
+            return _explained((_cells(block, header[1], columns) for block in chain([rest], blocks)), name), similarity
     count = len(words[0])
     if count not in LISTS or (count == 2 and words[0][0] not in ("1", "-1")) or "," in words[0][-1]:
-        wanted = (
-            "a CSV file with probe_eye, reference_eye and distance; for pyeer's, use --genuine and --impostor"
-        )
+        wanted = "a CSV file with probe_eye, reference_eye and distance; for pyeer's, use --genuine and --impostor"
         raise IrisError(f"{name}: not a known kind of scores; give {wanted}")
-    return _explained(
-        (_words(block, LISTS[count][0], count) for block in chain([first], blocks)), name
-    ), LISTS[count][1]
+    return _explained((_words(block, LISTS[count][0], count) for block in chain([first], blocks)), name), LISTS[count][
+        1
+    ]
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
@@ -174,9 +161,9 @@ def _blocks(file: IO[bytes]) -> Iterator[bytes]:
 
 
 def _cells(block: bytes, delimiter: str, columns: Sequence[str | None]) -> pl.DataFrame:
-    if not block.endswith(b"\n") and 0 < block[block.rfind(b"\n") + 1 :].count(delimiter.encode()) + bool(
-        block
-    ) < len(columns):
+    if not block.endswith(b"\n") and 0 < block[block.rfind(b"\n") + 1 :].count(delimiter.encode()) + bool(block) < len(
+        columns
+    ):
         raise ValueError("its last line is cut short")
     # Reading numbers directly is faster, but spreadsheets that part cells otherwise may write decimal commas.
     number = pl.Float64 if delimiter == "," else pl.String
@@ -189,9 +176,7 @@ def _cells(block: bytes, delimiter: str, columns: Sequence[str | None]) -> pl.Da
         block, has_header=False, separator=delimiter, schema=schema, columns=wanted, raise_if_empty=False
     )
     if number == pl.String:
-        table = table.with_columns(
-            pl.col("distance").str.strip_chars().str.replace(",", ".").cast(pl.Float64)
-        )
+        table = table.with_columns(pl.col("distance").str.strip_chars().str.replace(",", ".").cast(pl.Float64))
     return table.filter(~pl.all_horizontal(pl.all().is_null())) if table["distance"].has_nulls() else table
 
 

@@ -55,9 +55,7 @@ Add = Callable[[Scores], None]
 @contextmanager
 def score_writer(path: Path | None, form: str, about: ScoreFile, inputs: list[Path]) -> Iterator[Add]:
     """Give a function that adds scores to a file in the form `csv`, `npz`, `bob` or `pyeer`."""
-    if form in ("bob", "pyeer") and any(
-        (side["eye"] == "").any() for side in (about.probes, about.references)
-    ):
+    if form in ("bob", "pyeer") and any((side["eye"] == "").any() for side in (about.probes, about.references)):
         raise IrisError(f"--format {form} needs every sample's eye; give iris-prep --labels or --pattern")
     with ExitStack() as stack:
 
@@ -137,9 +135,7 @@ def _npz(file: IO[bytes], about: ScoreFile) -> Iterator[Add]:
 
     def add(scores: Scores) -> None:
         match = scores.comparison.distance <= (about.threshold or 0)
-        for name, array in zip(
-            kinds, (scores.probe, scores.reference, *scores.comparison, match), strict=False
-        ):
+        for name, array in zip(kinds, (scores.probe, scores.reference, *scores.comparison, match), strict=False):
             spools[name].extend(array.astype(kinds[name]))
 
     yield add

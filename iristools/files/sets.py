@@ -67,9 +67,7 @@ class Counterparts:
             "",
             capture,
         ):
-            raise IrisError(
-                f"{sample.key}: {self.path} was made from another image of that name; make it again"
-            )
+            raise IrisError(f"{sample.key}: {self.path} was made from another image of that name; make it again")
         return matches[0]
 
 

@@ -73,7 +73,7 @@ def _samples(members: Iterator[tuple[str, bytes]], checksum: int, source: object
             row = json.loads(content)
             if not all(isinstance(value, str) for value in row.values()):
                 raise ValueError
-            image, mask = (next(members)[1] if row[column] else None for column in ("image", "mask"))
+            image, mask = [next(members)[1] if row[column] else None for column in ("image", "mask")]
             for part in (content, image, mask):
                 checksum = zlib.crc32(part or b"", checksum)
             yield stored_sample(row, image, mask)

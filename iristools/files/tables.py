@@ -1,7 +1,6 @@
 """CSV tables, written so that spreadsheets keep text as text, and read as spreadsheets save them."""
 
 import csv
-import io
 import json
 import math
 import re
@@ -11,6 +10,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import IO, Any
 
 from iristools.errors import IrisError
@@ -24,12 +24,13 @@ csv.field_size_limit(1 << 24)  # a long fused sequence lists many captures
 
 
 def guard(text: str) -> str:
-    """A cell that no spreadsheet takes for a formula."""
-    return "'" + text if text and text[0] in RISKY and not NUMBER.fullmatch(text) else text
+    """A cell that no spreadsheet takes for a formula, and whose outer spaces are kept."""
+    risky = text and (text[0] in RISKY or text != text.strip()) and not NUMBER.fullmatch(text)
+    return "'" + text if risky else text
 
 
 def unguard(cell: str) -> str:
-    return cell[1:] if len(cell) > 1 and cell[0] == "'" and cell[1] in RISKY else cell
+    return cell[1:] if cell[:1] == "'" and guard(cell[1:]) == cell else cell.strip()
 
 
 def number(row: Row, column: str) -> float:
@@ -51,7 +52,7 @@ def find_header(lines: Iterable[str], required: Collection[str]) -> tuple[int, s
         delimiter = ","
         with suppress(csv.Error):  # a title, or a single column
             delimiter = csv.Sniffer().sniff(line, ",;\t|").delimiter
-        names = [unguard(name.strip()) for name in next(csv.reader([line], delimiter=delimiter), [])]
+        names = [unguard(name) for name in next(csv.reader([line], delimiter=delimiter), [])]
         if set(required) <= {plain_name(name) for name in names}:
             return index, delimiter, names
     return None
@@ -77,7 +78,7 @@ def read_table(path: Path, required: Collection[str], optional: Collection[str] 
                 if any(cell.strip() for cell in cells[len(names) :]):
                     raise csv.Error(f"line {header[0] + 1 + reader.line_num} has more cells than the header")
                 cells += [""] * (len(names) - len(cells))
-                row = {name: unguard(cell.strip()) for name, cell in zip(names, cells, strict=False) if name}
+                row = {name: unguard(cell) for name, cell in zip(names, cells, strict=False) if name}
                 if any(row.values()):
                     yield row
     except UnicodeDecodeError:
@@ -97,16 +98,10 @@ def read_by_path(path: Path, required: Collection[str], optional: Collection[str
 
 def write_table(file: IO[bytes], columns: Iterable[str], rows: Iterable[Row]) -> None:
     columns = list(columns)
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
+    # The csv module quotes only the line ends that it writes itself, so it is told of both.
+    writer = csv.writer(SimpleNamespace(write=lambda line: file.write(line[:-2].encode() + b"\n")))
     writer.writerow(map(guard, columns))
-    for row in rows:
-        writer.writerow([guard(row.get(column, "")) for column in columns])
-        if text.tell() > 1 << 16:
-            file.write(text.getvalue().encode())
-            text.seek(0)
-            text.truncate()
-    file.write(text.getvalue().encode())
+    writer.writerows([guard(row.get(column, "")) for column in columns] for row in rows)
 
 
 class RowSpool:

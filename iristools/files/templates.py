@@ -39,9 +39,7 @@ class Templates:
     def arrays(self) -> Arrays:
         """The encoder's arrays."""
         names = [name for name in self.archives[0] if name.startswith("template/")]
-        return {
-            n.removeprefix("template/"): _joined([archive[n] for archive in self.archives]) for n in names
-        }
+        return {n.removeprefix("template/"): _joined([archive[n] for archive in self.archives]) for n in names}
 
 
 def open_template_file(path: Path) -> Archive:

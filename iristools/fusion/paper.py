@@ -28,9 +28,7 @@ class Mean(Fusion):
         layer = self.weighted(strip)
         if not self.enlarge:
             return layer
-        image, weight, mask = (
-            _doubled(a) for a in (layer.image, layer.weight, strip.mask.astype(np.float32))
-        )
+        image, weight, mask = (_doubled(a) for a in (layer.image, layer.weight, strip.mask.astype(np.float32)))
         return Layer(image, weight * (mask > 0.5))
 
     def merge(self, layers: Sequence[Layer]) -> Layer:

@@ -36,13 +36,9 @@ def rolled(columns: int, of: int) -> np.ndarray:
     return np.r_[-columns * 2 * np.pi / of, np.zeros(10)]
 
 
-def refine(
-    reference: np.ndarray, texture: np.ndarray, weight: np.ndarray, parameters: np.ndarray
-) -> np.ndarray:
+def refine(reference: np.ndarray, texture: np.ndarray, weight: np.ndarray, parameters: np.ndarray) -> np.ndarray:
     """Better parameters for warping a weighted texture onto a reference, by Gauss-Newton steps."""
-    slopes = np.stack(
-        [np.gradient(reference, axis=0), (np.roll(reference, -1, 1) - np.roll(reference, 1, 1)) / 2]
-    )
+    slopes = np.stack([np.gradient(reference, axis=0), (np.roll(reference, -1, 1) - np.roll(reference, 1, 1)) / 2])
     jacobian = (_modes(reference.shape) * slopes).sum(axis=1).reshape(len(parameters), -1)
     both = np.dstack([texture, weight])
     for iteration in range(ITERATIONS):

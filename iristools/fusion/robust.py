@@ -112,9 +112,7 @@ def _detail(textures: np.ndarray, trust: np.ndarray) -> np.ndarray:
         others = (total - band * weight) / np.maximum(weights - weight, 1e-6)
 
         def local(values: np.ndarray) -> np.ndarray:
-            return _smooth(_resized(values * weight, (8, 64)), REGION) / _smooth(
-                _resized(weight, (8, 64)), REGION
-            )
+            return _smooth(_resized(values * weight, (8, 64)), REGION) / _smooth(_resized(weight, (8, 64)), REGION)
 
         power, shared = local(band * band), np.maximum(local(band * others), 0)
         signal = shared.mean(axis=0) + 1e-9

@@ -59,9 +59,7 @@ class CodeComparator:
                 whole[np.ix_(rows, columns)] = piece
         return result or uncompared(len(probes), len(references))
 
-    def _by_band(
-        self, probes: np.ndarray, references: np.ndarray
-    ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+    def _by_band(self, probes: np.ndarray, references: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Rectangles of pairs that share their finest common band."""
         ours, theirs = self.probes["bands"][probes], self.references["bands"][references]
         for filled in range(1, len(self.bands) + 1):
@@ -112,9 +110,7 @@ def _check(bands: Sequence[Band], arrays: Arrays) -> None:
     count = len(arrays["bands"])
     for level, band in enumerate(bands):
         shapes = {f"code{level}": (count, band.planes, band.words), f"mask{level}": (count, band.words)}
-        fits = all(
-            n in arrays and arrays[n].shape == s and arrays[n].dtype == "u8" for n, s in shapes.items()
-        )
+        fits = all(n in arrays and arrays[n].shape == s and arrays[n].dtype == "u8" for n, s in shapes.items())
         spare = np.uint64(band.rows * band.columns % 64)
         if not fits or (spare and (arrays[f"mask{level}"][:, -1] >> spare).any()):
             raise IrisError("the templates do not have the layout that their encoder states; make them again")

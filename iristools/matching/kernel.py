@@ -44,9 +44,7 @@ def best_turns(
 
 
 @_compiled
-def _turn(
-    codes: np.ndarray, masks: np.ndarray, turns: np.ndarray, cells: int, planes: int, stride: int
-) -> np.ndarray:
+def _turn(codes: np.ndarray, masks: np.ndarray, turns: np.ndarray, cells: int, planes: int, stride: int) -> np.ndarray:
     """Every probe at every turn, as (probe, turn, word, mask and planes)."""
     words = masks.shape[1]
     turned = np.empty((len(masks), len(turns), (words + stride - 1) // stride, 1 + planes), np.uint64)

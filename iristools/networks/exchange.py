@@ -50,17 +50,11 @@ def restore(model: Model, part: str) -> nn.Module:
         weights = {t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in graph.initializer}
         # Equal tensors are stored once.
         weights |= {
-            n.output[0]: weights[n.input[0]]
-            for n in graph.node
-            if n.op_type == "Identity" and n.input[0] in weights
+            n.output[0]: weights[n.input[0]] for n in graph.node if n.op_type == "Identity" and n.input[0] in weights
         }
         network = build(model.parts[part])
         state = network.state_dict()
-        network.load_state_dict(
-            {name: state[name] if "num_batches" in name else weights[name] for name in state}
-        )
+        network.load_state_dict({name: state[name] if "num_batches" in name else weights[name] for name in state})
     except (KeyError, TypeError, RuntimeError):
-        raise IrisError(
-            f"the model's network {part} is not one that this version of iristools builds"
-        ) from None
+        raise IrisError(f"the model's network {part} is not one that this version of iristools builds") from None
     return network.eval()

@@ -8,9 +8,7 @@ class Srcnn(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         convolutions = nn.Conv2d(1, 64, 9), nn.Conv2d(64, 32, 1), nn.Conv2d(32, 1, 5)
-        self.layers = nn.Sequential(
-            convolutions[0], nn.ReLU(True), convolutions[1], nn.ReLU(True), convolutions[2]
-        )
+        self.layers = nn.Sequential(convolutions[0], nn.ReLU(True), convolutions[1], nn.ReLU(True), convolutions[2])
         # One path starts as the identity, and the other filters blind to brightness: training is far shorter.
         with torch.no_grad():
             convolutions[0].weight -= convolutions[0].weight.mean((2, 3), keepdim=True)

@@ -26,9 +26,7 @@ class UNet(nn.Module):
         self.narrow = nn.ModuleList(nn.Conv2d(before, after, 1) for before, after in pairwise(rising))
         self.up = nn.ModuleList(block(width, width) for width in rising[1:])
         zoom = 2 if stride == 1 else 1
-        self.head = nn.Sequential(
-            nn.Conv2d(rising[-1], outputs * zoom**2, 3, padding=1), nn.PixelShuffle(zoom)
-        )
+        self.head = nn.Sequential(nn.Conv2d(rising[-1], outputs * zoom**2, 3, padding=1), nn.PixelShuffle(zoom))
 
     def example(self) -> Tensor:
         return torch.rand(1, 1, 96, 96)

@@ -28,9 +28,7 @@ def ssim(image: np.ndarray, reference: np.ndarray, region: np.ndarray | None = N
     covariance = smooth(x * y) - mean_x * mean_y
     mean_x, mean_y = mean_x + 128, mean_y + 128
     c1, c2 = (0.01 * 255) ** 2, (0.03 * 255) ** 2
-    index = (
-        (2 * mean_x * mean_y + c1) * (2 * covariance + c2) / ((mean_x**2 + mean_y**2 + c1) * (variances + c2))
-    )
+    index = (2 * mean_x * mean_y + c1) * (2 * covariance + c2) / ((mean_x**2 + mean_y**2 + c1) * (variances + c2))
     return _mean(index, None if region is None else region[5:-5, 5:-5])
 
 

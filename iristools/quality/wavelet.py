@@ -34,9 +34,7 @@ def vif_wavelet(image: np.ndarray, reference: np.ndarray, region: np.ndarray | N
     return kept / present if present else np.nan
 
 
-def _channel(
-    source: np.ndarray, distorted: np.ndarray, size: int, blocks: tuple[int, int]
-) -> list[np.ndarray]:
+def _channel(source: np.ndarray, distorted: np.ndarray, size: int, blocks: tuple[int, int]) -> list[np.ndarray]:
     """For each block, the gain and the noise variance that turn the source into the distorted subband."""
 
     def mean(values: np.ndarray) -> np.ndarray:

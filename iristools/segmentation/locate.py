@@ -1,6 +1,7 @@
 """Where in a frame there may be irises, and how large."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,7 +17,12 @@ LIKELY = 0.15  # the lowest score that is worth outlining
 MOST = 4  # proposals from one search
 
 
-def proposals(image: np.ndarray, model: Model) -> Iterator[list[Circle]]:
+class Proposal(NamedTuple):
+    circle: Circle
+    logit: float
+
+
+def proposals(image: np.ndarray, model: Model) -> Iterator[list[Proposal]]:
     """Likely irises, best first, from searches for ever smaller ones."""
     side = SIDE
     while side == SIDE or side <= 0.9 * max(image.shape):
@@ -32,20 +38,20 @@ def shrunk(image: np.ndarray, scale: float) -> np.ndarray:
     return cv2.resize(image, (columns, rows), interpolation=cv2.INTER_LINEAR)
 
 
-def _search(image: np.ndarray, side: int, model: Model) -> list[Circle]:
+def _search(image: np.ndarray, side: int, model: Model) -> list[Proposal]:
     small = shrunk(image, side / max(image.shape))
     rows, columns = small.shape
     padded = cv2.copyMakeBorder(small, 0, -rows % 32, 0, -columns % 32, cv2.BORDER_REPLICATE)
     logit, right, down, log_radius = model.run("locator", padded[None] / np.float32(255))
     peaks = (logit == cv2.dilate(logit, np.ones((3, 3)))) & (logit > np.log(LIKELY / (1 - LIKELY)))
-    found: list[Circle] = []
+    found: list[Proposal] = []
     for row, column in np.argwhere(peaks)[np.argsort(-logit[peaks], kind="stable")][: 4 * MOST]:
         radius = SIDE / 8 * float(np.exp(np.clip(log_radius[row, column], -3, 3)))
         x = (column + 0.5) * STRIDE - 0.5 + radius * right[row, column]
         y = (row + 0.5) * STRIDE - 0.5 + radius * down[row, column]
         circle = Circle(float(x), float(y), radius).resized(small.shape, image.shape)
-        if not any(overlap(circle, other) for other in found):
-            found.append(circle)
+        if not any(overlap(circle, other.circle) for other in found):
+            found.append(Proposal(circle, float(logit[row, column])))
     return found[:MOST]
 
 

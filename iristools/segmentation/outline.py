@@ -10,6 +10,7 @@ from iristools.geometry import Circle, Geometry, Shape, fit_contour
 from iristools.model import Model
 from iristools.segmentation.locate import shrunk
 
+NO_EYE = "no open eye found"
 SIDE = 96  # of the view
 RADIUS = 34  # of the iris in it
 ANGLES = (np.arange(48) + 0.5) * (2 * np.pi / 48)
@@ -20,7 +21,8 @@ RAYS = (np.exp(1j * ANGLES)[:, None] * (np.arange(int(SIDE / 2 / RAY_STEP)) + 0.
 @dataclass(frozen=True)
 class Outline:
     geometry: Geometry
-    confidence: float
+    presence: float  # the logit that this is an open eye
+    crispness: float  # of the two boundaries, from 0 to 1
     visible: np.ndarray  # the logit of visible iris in the view
     to_image: np.ndarray  # the affine map from the view to the image
 
@@ -33,10 +35,10 @@ def outline(image: np.ndarray, around: Circle, model: Model) -> Outline:
     """Outline the iris that lies roughly at a circle."""
     view, to_image = _view(image, around)
     logits = model.run("outliner", view[None] / np.float32(255))
-    pupil, iris, eye = 1 / (1 + np.exp(-np.clip(logits[[0, 1, 3]], -30, 30)))
+    pupil, iris = 1 / (1 + np.exp(-np.clip(logits[:2], -30, 30)))
     (inner, inner_fit), (outer, outer_fit) = _boundary(pupil, to_image), _boundary(iris, to_image)
-    confidence = float(eye[SIDE // 4 : -SIDE // 4, SIDE // 4 : -SIDE // 4].mean()) * inner_fit * outer_fit
-    return Outline(Geometry(inner, outer), confidence, logits[2], to_image)
+    presence = float(logits[3, SIDE // 4 : -SIDE // 4, SIDE // 4 : -SIDE // 4].mean())
+    return Outline(Geometry(inner, outer), presence, inner_fit * outer_fit, logits[2], to_image)
 
 
 def _view(image: np.ndarray, around: Circle) -> tuple[np.ndarray, np.ndarray]:
@@ -56,7 +58,7 @@ def _boundary(disc: np.ndarray, to_image: np.ndarray) -> tuple[Circle, float]:
     """The ellipse around a map of probabilities, and how crisply the map fills it, from 0 to 1."""
     moments = cv2.moments(disc * disc)
     if moments["m00"] < 4:
-        raise UnusableError("no eye found")
+        raise UnusableError(NO_EYE)
     centre = complex(moments["m10"], moments["m01"]) / moments["m00"]
     along = cv2.remap(disc, RAYS.real + np.float32(centre.real), RAYS.imag + np.float32(centre.imag), 1)
     # The probability summed along a ray is the expected distance to the edge, well below a pixel.

@@ -22,9 +22,7 @@ def frame_measures(eye: Eye) -> tuple[float, float]:
     if not strip.mask.any():
         return 0.0, 0.0
     brightness = float(strip.image[strip.mask].mean())
-    level = cv2.resize(
-        np.where(strip.mask, strip.image, np.float32("nan")), (64, 8), interpolation=cv2.INTER_AREA
-    )
+    level = cv2.resize(np.where(strip.mask, strip.image, np.float32("nan")), (64, 8), interpolation=cv2.INTER_AREA)
     details = (level[:, 0::2] - level[:, 1::2]) ** 2  # along the angle, across which irises vary most
     details = details[np.isfinite(details)]
     return brightness, float(np.median(details)) / max(brightness, 1) ** 2 if details.size else 0.0
@@ -36,10 +34,6 @@ def screen(measures: Sequence[tuple[float, float]]) -> list[str | None]:
         return []
     bright, sharp = np.quantile(measures, GOOD, axis=0)
     return [
-        "dark"
-        if brightness < max(DARK * bright, DARKEST)
-        else "blurred"
-        if sharpness < BLURRED * sharp
-        else None
+        "dark" if brightness < max(DARK * bright, DARKEST) else "blurred" if sharpness < BLURRED * sharp else None
         for brightness, sharpness in measures
     ]

@@ -1,17 +1,19 @@
 """From a frame to its eyes."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from iristools.errors import UnusableError
-from iristools.geometry import Circle, Eye, Geometry
+from iristools.geometry import Eye, Geometry, Shape
 from iristools.model import Model
-from iristools.segmentation.locate import overlap, proposals
-from iristools.segmentation.outline import Outline, outline
+from iristools.segmentation.locate import Proposal, overlap, proposals
+from iristools.segmentation.outline import NO_EYE, RADIUS, outline
 from iristools.segmentation.refine import refine_pupil, without_outliers
 
-MIN_CONFIDENCE = 0.4
+MIN_CONFIDENCE = 0.45
+DOUBT = 9.5  # of the networks' joint logit: flowers and craters get up to this, and eyes half as much again
 MIN_VISIBLE = 0.15  # of the ring between the boundaries
 MIN_RADIUS = 4  # pixels
 
@@ -32,19 +34,16 @@ def find_eyes(image: np.ndarray, model: Model, *, most: int = 2) -> list[Finding
     if np.ptp(image) < 8:
         raise UnusableError("blank image")
     found: list[Finding] = []
-    reason = "no eye found"
-    for circles in proposals(image, model):
-        for circle in circles:
-            if len(found) < most and not any(overlap(circle, f.eye.geometry.iris) for f in found):
-                try:
-                    found.append(_examine(image, circle, model))
-                except UnusableError as error:
-                    reason = str(error) if reason == "no eye found" else reason
+    for search in proposals(image, model):
+        for proposal in search:
+            if len(found) < most and not any(overlap(proposal.circle, f.eye.geometry.iris) for f in found):
+                with suppress(UnusableError):
+                    found.append(_examine(image, proposal, model))
         # Eyes lie ten radii apart, so a frame that one iris nearly fills holds no other.
         if len(found) == most or any(8 * f.eye.geometry.iris.r > max(image.shape) for f in found):
             break
     if not found:
-        raise UnusableError(reason)
+        raise UnusableError(NO_EYE)
     return sorted(found, key=lambda finding: -finding.confidence)
 
 
@@ -54,24 +53,23 @@ def automatic_mask(image: np.ndarray, geometry: Geometry, model: Model) -> np.nd
     return without_outliers(image, visible)
 
 
-def _examine(image: np.ndarray, circle: Circle, model: Model) -> Finding:
-    result = outline(image, circle, model)
+def _examine(image: np.ndarray, proposal: Proposal, model: Model) -> Finding:
+    result, guess = outline(image, proposal.circle, model), proposal.circle
     iris = result.geometry.iris
-    if (
-        iris.r >= MIN_RADIUS
-        and np.hypot(iris.x - circle.x, iris.y - circle.y) + abs(iris.r - circle.r) > 0.15 * iris.r
-    ):
+    if result.presence > 0 and np.hypot(iris.x - guess.x, iris.y - guess.y) + abs(iris.r - guess.r) > 0.15 * iris.r:
         result = outline(image, iris, model)  # the network is surest of a well-centred view
-    _check(result)
+    evidence = result.presence + 2 * min(proposal.logit, 2)
+    confidence = result.crispness * (1 + float(np.tanh((evidence - DOUBT) / 4))) / 2
     geometry, visible = result.geometry, result.mask(image.shape)
-    if np.count_nonzero(visible) < MIN_VISIBLE * np.pi * (geometry.iris.r**2 - geometry.pupil.r**2):
-        raise UnusableError("eye closed")
-    geometry = replace(geometry, pupil=refine_pupil(image, geometry, visible))
-    return Finding(Eye(image, without_outliers(image, visible), geometry), result.confidence)
+    shut = np.count_nonzero(visible) < MIN_VISIBLE * np.pi * (geometry.iris.r**2 - geometry.pupil.r**2)
+    if confidence < MIN_CONFIDENCE or shut or not _plausible(geometry, image.shape):
+        raise UnusableError(NO_EYE)
+    if geometry.iris.r > RADIUS:  # the image has more detail than the network saw
+        geometry = replace(geometry, pupil=refine_pupil(image, geometry, visible))
+    return Finding(Eye(image, without_outliers(image, visible), geometry), confidence)
 
 
-def _check(result: Outline) -> None:
-    pupil, iris = result.geometry.pupil, result.geometry.iris
+def _plausible(geometry: Geometry, shape: Shape) -> bool:
+    pupil, iris = geometry.pupil, geometry.iris
     nested = np.hypot(pupil.x - iris.x, pupil.y - iris.y) + pupil.r < 0.92 * iris.r
-    if result.confidence < MIN_CONFIDENCE or iris.r < MIN_RADIUS or not nested:
-        raise UnusableError("no eye found")
+    return bool(nested and MIN_RADIUS <= iris.r <= max(shape))

@@ -61,9 +61,7 @@ def report(
     groups = _grouped([reader.open(path) for path in inputs or ([] if pyeer else [STDIN])])
     if pyeer:
         groups.append([reader.open(pyeer[0], genuine=True), reader.open(pyeer[1], genuine=False)])
-    systems = _systems(
-        [[source for group in groups for source in group]] if pool else groups, names, direction
-    )
+    systems = _systems([[source for group in groups for source in group]] if pool else groups, names, direction)
     evaluations = {system.name: _evaluated(system) for system in systems}
     places = np.argsort(np.argsort(list(reader.eyes)))
     replicates = [evaluation.replicates(places) for evaluation in evaluations.values()]
@@ -97,9 +95,7 @@ def _grouped(sources: Sequence[ScoreSource]) -> list[list[ScoreSource]]:
     """Each file alone, but the shards of a run together."""
     groups: list[list[ScoreSource]] = []
     for source in sources:
-        count = (
-            max((s.header.shard[1] for s in groups[-1] if s.header.shard), default=math.inf) if groups else 0
-        )
+        count = max((s.header.shard[1] for s in groups[-1] if s.header.shard), default=math.inf) if groups else 0
         if groups and groups[-1][0].is_shard and source.is_shard and len(groups[-1]) < count:
             groups[-1].append(source)
         else:
@@ -111,14 +107,10 @@ def _grouped(sources: Sequence[ScoreSource]) -> list[list[ScoreSource]]:
     return groups
 
 
-def _systems(
-    groups: Sequence[Sequence[ScoreSource]], names: Sequence[str], direction: str | None
-) -> list[System]:
+def _systems(groups: Sequence[Sequence[ScoreSource]], names: Sequence[str], direction: str | None) -> list[System]:
     if names and len(names) != len(groups):
         raise IrisError(f"give --name once for each of the {len(groups)} sets of scores")
-    names = names or [
-        group[0].name + (f" and {len(group) - 1} more" if group[1:] else "") for group in groups
-    ]
+    names = names or [group[0].name + (f" and {len(group) - 1} more" if group[1:] else "") for group in groups]
     if len(set(names)) < len(names):
         raise IrisError("two sets of scores have the same name; give each once, or use --name")
     if any(len({source.similarity for source in group}) > 1 for group in groups):
@@ -135,15 +127,11 @@ def _evaluated(system: System) -> Evaluation:
         raise (error if named else IrisError(f"{system.name}: {error}")) from None
     if evaluation.looks_inverted():
         other = "distance" if system.sign < 0 else "similarity"
-        raise IrisError(
-            f"{system.name}: impostors score as more alike than genuine pairs; pass --direction {other}"
-        )
+        raise IrisError(f"{system.name}: impostors score as more alike than genuine pairs; pass --direction {other}")
     return evaluation
 
 
-def _figures(
-    system: System, result: Evaluation, replicates: np.ndarray, threshold: float | None
-) -> dict[str, Any]:
+def _figures(system: System, result: Evaluation, replicates: np.ndarray, threshold: float | None) -> dict[str, Any]:
     row = {
         "name": system.name,
         "eer": result.eer,
@@ -163,9 +151,7 @@ def _figures(
 
 
 def _difference(first: dict[str, Any], second: dict[str, Any], replicates: np.ndarray) -> dict[str, Any]:
-    chi2 = mcnemar(
-        first["eer"], second["eer"], min(row["genuine"] + row["impostor"] for row in (first, second))
-    )
+    chi2 = mcnemar(first["eer"], second["eer"], min(row["genuine"] + row["impostor"] for row in (first, second)))
     change = second["eer"] - first["eer"]
     return {
         "difference": change,
@@ -179,13 +165,7 @@ def _table(rows: Sequence[dict[str, Any]]) -> str:
     """One column for each system. Figures that none has are left out."""
 
     def percent(value: float | None) -> str:
-        return (
-            ""
-            if value is None
-            else f"{100 * value:.2f}%"
-            if not 0 < abs(value) < 1e-3
-            else f"{100 * value:.2g}%"
-        )
+        return "" if value is None else f"{100 * value:.2f}%" if not 0 < abs(value) < 1e-3 else f"{100 * value:.2g}%"
 
     def span(ends: Sequence[float] | None) -> str:
         return " to ".join(map(percent, ends or ()))
@@ -197,10 +177,7 @@ def _table(rows: Sequence[dict[str, Any]]) -> str:
             "EER": percent(row["eer"]),
             "  95% interval": span(row["eer_interval"]),
             "  threshold": f"{row['threshold']:g}",
-            **{
-                f"FNMR at FMR {100 * float(fmr):g}%": percent(fnmr)
-                for fmr, fnmr in row["fnmr_at_fmr"].items()
-            },
+            **{f"FNMR at FMR {100 * float(fmr):g}%": percent(fnmr) for fmr, fnmr in row["fnmr_at_fmr"].items()},
             "FMR at --threshold": percent(row.get("fmr")),
             "FNMR at --threshold": percent(row.get("fnmr")),
             "d′": "" if row["d_prime"] is None else f"{row['d_prime']:.2f}",
@@ -216,6 +193,5 @@ def _table(rows: Sequence[dict[str, Any]]) -> str:
     lines = [line for line in lines if any(line[1:])]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join(
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
-        for line in lines
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip() for line in lines
     )

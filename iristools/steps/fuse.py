@@ -30,9 +30,7 @@ class Merged:
     tried: bool = False
 
 
-def fuse(
-    inputs: Sequence[Path], run: Run, *, method: str, model: Path | None, enlarge: bool, register: bool
-) -> None:
+def fuse(inputs: Sequence[Path], run: Run, *, method: str, model: Path | None, enlarge: bool, register: bool) -> None:
     module, name = METHODS[method].split(":")
     mixture = load_model(model, "gmm") if method in ("gq", "lq") else None
     options = {} if method == "robust" else {"enlarge": enlarge, "register": register}
@@ -40,14 +38,8 @@ def fuse(
         **options, **({"model": mixture} if mixture else {})
     )
     source = replace(sharded(open_samples(inputs, "strips"), run), count=None)
-    header = source.header.after(
-        "iris-fuse", {"method": method, "model": mixture and mixture.digest} | options
-    )
-    runs = (
-        part
-        for _, frames in groupby(source.samples, lambda s: s.sequence)
-        for part in batched(frames, AT_ONCE)
-    )
+    header = source.header.after("iris-fuse", {"method": method, "model": mixture and mixture.digest} | options)
+    runs = (part for _, frames in groupby(source.samples, lambda s: s.sequence) for part in batched(frames, AT_ONCE))
     merged = parallel_map(partial(_merge_frames, fusion, run), runs, run, chunk=2)
     publish(_sequences(merged, fusion, run), source, header, run)
 
@@ -58,11 +50,7 @@ def _merge_frames(fusion: Fusion, run: Run, frames: Sequence[Sample]) -> Merged:
 
     outcomes = [attempt(layer, frame) for frame in frames]
     for outcome in outcomes:
-        if (
-            outcome.tried
-            and outcome.sample.row.get("reason", "").startswith(UNREADABLE)
-            and not run.skip_unreadable
-        ):
+        if outcome.tried and outcome.sample.row.get("reason", "").startswith(UNREADABLE) and not run.skip_unreadable:
             raise IrisError(f"{outcome.sample.key}: {outcome.sample.row['reason']}; pass --skip-unreadable")
     return _merge(fusion, [Merged(o.sample.row, o.value, o.tried) for o in outcomes])
 
@@ -80,9 +68,7 @@ def _merge(fusion: Fusion, parts: Sequence[Merged]) -> Merged:
     row["path"] = sequence
     row["capture"] = " ".join(dict.fromkeys(c for part in parts for c in part.row.get("capture", "").split()))
     if not layers:
-        return Merged(
-            row | {"reason": row.get("reason") or "no usable frame"}, None, any(p.tried for p in parts)
-        )
+        return Merged(row | {"reason": row.get("reason") or "no usable frame"}, None, any(p.tried for p in parts))
     row["native_r"] = max((r["native_r"] for r in rows), key=float)
     if (frames := sum(int(r.get("frames") or 1) for r in rows)) > 1 or rows[0]["path"] != sequence:
         row |= {"frames": str(frames), "image": ""}

@@ -55,9 +55,7 @@ class Labelling:
         if self.labels:
             if (listed := table.get(as_key(sample.key))) is None:
                 raise IrisError(f"{self.labels}: no row for {sample.key}; paths are relative to the input")
-            row |= {"subject": listed["eye"]} | {
-                name: text for name, text in listed.items() if text or name == "eye"
-            }
+            row |= {"subject": listed["eye"]} | {name: text for name, text in listed.items() if text or name == "eye"}
         kept = {name: text for name, text in row.items() if name in LABELS or name not in COLUMNS}
         return sample.noting(**kept | {"sequence": kept.get("sequence") or sample.sequence})
 

@@ -23,9 +23,7 @@ MAX_PAIRS = 100_000_000  # written without --all-pairs
 LISTED_PAIRS = 1024  # in one task
 
 
-def match(
-    inputs: Sequence[Path], how: Matching, run: Run, *, pairs: Path | None, form: str, all_pairs: bool
-) -> None:
+def match(inputs: Sequence[Path], how: Matching, run: Run, *, pairs: Path | None, form: str, all_pairs: bool) -> None:
     collections = open_collections(inputs or [STDIN])
     if len(collections) > 2:
         raise IrisError("too many inputs: give the references, and perhaps the probes")
@@ -64,9 +62,7 @@ def _tiled(tiling: Tiling, run: Run, all_pairs: bool) -> Iterable[Result]:
     how, (index, count) = tiling.how, run.shard or (1, 1)
     pairs = len(tiling.probes) * len(tiling.references) // (2 if tiling.unordered else 1) // count
     if pairs > MAX_PAIRS and not (all_pairs or how.top or how.threshold is not None):
-        raise IrisError(
-            f"that is about {pairs:,} pairs; use --top, --threshold or --pairs, or pass --all-pairs"
-        )
+        raise IrisError(f"that is about {pairs:,} pairs; use --top, --threshold or --pairs, or pass --all-pairs")
     spans = tiling.probe_spans(count)[index - 1 :: count]
     tiles = (tile for span in spans for tile in tiling.tiles(span))
     results = parallel_map(tiling.compare_tile, tiles, run, chunk=1, threads=tiling.binary)

@@ -47,9 +47,7 @@ class Preparation:
             return find_in_frame(task, self.model, self.finish, self.run)
         outcome = attempt(partial(self._still, task), task.sample)
         sample = outcome.sample
-        if (
-            not sample.ok and sample.image is not None
-        ):  # kept for people to look at, but not as its source was
+        if not sample.ok and sample.image is not None:  # kept for people to look at, but not as its source was
             stale = dict.fromkeys((*GEOMETRY, "confidence"), "")
             sample = Sample(sample.row | stale, sample.pixels()) if outcome.tried else sample.bare()
         return replace(outcome, sample=pack(sample, self.run))
@@ -81,9 +79,7 @@ class Preparation:
         if not (0 <= pupil.x < image.shape[1] and 0 <= pupil.y < image.shape[0]):
             raise IrisError("its pupil lies outside the image; are the circles for this image size?")
         if mask is None:
-            mask = (
-                given.mask(image.shape) if given.lids else automatic_mask(image, given.geometry, self.model)
-            )
+            mask = given.mask(image.shape) if given.lids else automatic_mask(image, given.geometry, self.model)
         return self.finish(sample, Eye(image, mask, given.geometry))
 
 

@@ -76,9 +76,7 @@ class Gauge:
         if self.iris_only:
             masked = original if original.mask is not None else sample
             region = resize_mask(masked.strip().mask if self.strips else masked.eye().mask, truth.shape)
-        functions = {
-            name: getattr(wavelet if name == "vif_wavelet" else reference, name) for name in self.measures
-        }
+        functions = {name: getattr(wavelet if name == "vif_wavelet" else reference, name) for name in self.measures}
         return {name: function(image, truth, region) for name, function in functions.items()}
 
 
@@ -99,9 +97,7 @@ def measure(
         reference, *(KINDS if source.header.kind == "images" else ["strips"] if strips else KINDS[:2])
     )
     known = REFERENCE_MEASURES if reference else STRIP_MEASURES if strips else EYE_MEASURES
-    measures = (
-        list(dict.fromkeys([*measures, *(rule[0] for rule in rules)])) or known[: 3 if reference else None]
-    )
+    measures = list(dict.fromkeys([*measures, *(rule[0] for rule in rules)])) or known[: 3 if reference else None]
     if unknown := [name for name in measures if name not in known]:
         raise IrisError(f"{unknown[0]} cannot be measured here; choose from {', '.join(known)}")
     gauge = Gauge(measures, strips, iris_only, load_model(model, "gmm") if "gq" in measures else None, rules)
@@ -113,9 +109,7 @@ def measure(
         return
     outcomes = tallied(parallel_map(gauge.tabulate, tasks, run), source, run)
     with published(run.output, inputs=source.paths, binary=False) as file:
-        rows = RowSpool(
-            ["samples", "failed"] if mean else ["path", "eye", "status"]
-        )  # nothing shows until all is well
+        rows = RowSpool(["samples", "failed"] if mean else ["path", "eye", "status"])  # nothing shows until all is well
         for row in (_means if mean else _rows)((outcome.sample for outcome in outcomes), measures):
             rows.add(row)
         write_table(file, [*rows.columns, *(m for m in measures if m not in rows.columns)], rows)

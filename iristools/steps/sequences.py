@@ -14,6 +14,7 @@ from iristools.files.sources import digest
 from iristools.files.video import read_frames
 from iristools.geometry import Circle, Eye
 from iristools.model import Model
+from iristools.segmentation.outline import NO_EYE
 from iristools.segmentation.screening import frame_measures, screen
 from iristools.segmentation.segment import find_eyes
 from iristools.segmentation.tracking import EYES, Tracker
@@ -56,9 +57,7 @@ def find_in_frame(frame: Frame, model: Model, finish: Callable[[Sample, Eye], Ou
         for found in find_eyes(frame.video.pixels(), model, most=EYES):
             iris = found.eye.geometry.iris
             sample = video.noting(frame=frame.index, frame_x=round(iris.x, 1), frame_y=round(iris.y, 1))
-            outcome = finish(
-                sample.noting(confidence=round(found.confidence, 3)), surroundings(found.eye, REACH)
-            )
+            outcome = finish(sample.noting(confidence=round(found.confidence, 3)), surroundings(found.eye, REACH))
             eyes.append((iris, replace(outcome, sample=pack(outcome.sample, run))))
     except UnusableError as error:
         return Frame(video, frame.index, tuple(eyes), str(error))
@@ -107,7 +106,7 @@ def _tracks(frames: Iterable[Frame]) -> Iterator[Outcome]:
         for name, number in enumerate(real):
             spool.seek(0)
             for frame, numbers in (pickle.load(spool) for _ in range(count)):
-                lost = Outcome(frame.video.noting(frame=frame.index).failed(frame.reason or "no eye found"))
+                lost = Outcome(frame.video.noting(frame=frame.index).failed(frame.reason or NO_EYE))
                 found = (outcome for (_, outcome), n in zip(frame.eyes, numbers, strict=True) if n == number)
                 yield _named(next(chain(found, [lost])), frame, f"eye{name}", several=len(real) > 1)
 

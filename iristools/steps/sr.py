@@ -35,9 +35,7 @@ class Enlargement:
         image = sample.pixels()
         if max(shape) > max(image.shape):
             context = Context(sample.geometry, sample.row.get("degradation", ""))
-            sample = sample.resized(
-                image.shape, superres.method(self.method)(image, shape, self.model, context)
-            )
+            sample = sample.resized(image.shape, superres.method(self.method)(image, shape, self.model, context))
             return sample.noting(original_size="", degradation="")
         return sample
 
@@ -51,9 +49,7 @@ class Enlargement:
         if self.size or self.factor:
             return sample, scaled_shape(image.shape, self.factor or (self.size or 0) / max(image.shape))
         if (geometry := sample.geometry) is None:
-            raise IrisError(
-                "nothing tells how large to make it; give --size or --factor, or run iris-prep first"
-            )
+            raise IrisError("nothing tells how large to make it; give --size or --factor, or run iris-prep first")
         if geometry.iris.r >= RADIUS:
             return sample, image.shape
         region = surroundings(sample.eye(), REACH)

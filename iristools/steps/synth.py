@@ -51,9 +51,7 @@ class Studio:
             closed=self.closed,
         )
         still = Sample(row | {"image": f"images/{sitting.key}"}).holding(eye)
-        still = still.noting(
-            capture=capture_hash(still.key, eye.image.tobytes()), native_r=eye.geometry.iris.r
-        )
+        still = still.noting(capture=capture_hash(still.key, eye.image.tobytes()), native_r=eye.geometry.iris.r)
         if self.frames:
             return walk(self.frames, self.severity, self.seed, run, still)
         return [Outcome(pack(still, run))]

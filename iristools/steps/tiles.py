@@ -108,9 +108,7 @@ class Tiling:
         count = int(SHORTLIST * len(references)) + 4 * how.top
         if 4 * count > len(references):
             return None
-        return self.comparator.shortlist(
-            self.probes.members[probes], self.references.members[references], count
-        )
+        return self.comparator.shortlist(self.probes.members[probes], self.references.members[references], count)
 
     def _scores(self, probes: np.ndarray, references: np.ndarray, wanted: np.ndarray) -> Scores:
         (ours, rows), (theirs, columns) = self.probes.frames(probes), self.references.frames(references)

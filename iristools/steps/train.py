@@ -64,9 +64,7 @@ def train(
     starts = [load_model(path, plan.task) for path in (*([None] if fine_tune else []), *init)]
     model = replace(_joined(plan.task, starts), device=checked_device(run.device))
     with published(run.output, inputs=[*inputs, *init]) as file:
-        sets = [(path, kind.kinds) for path in inputs or [STDIN]] + [
-            (path, ("images",)) for path in negatives
-        ]
+        sets = [(path, kind.kinds) for path in inputs or [STDIN]] + [(path, ("images",)) for path in negatives]
         examples = [e for source, set_ in enumerate(sets) for e in _examples(*set_, source, kind, run)]
         data = hashlib.sha256("".join(example.capture for example in examples).encode()).hexdigest()[:16]
         options = vars(plan) | {
@@ -109,9 +107,7 @@ class Checkpoint:
         if path and path.exists():
             stored = Archive(path, path, "model")
             if stored.header.history != header.history:
-                raise IrisError(
-                    f"{path}: left by a run with other data or options; remove it to start afresh"
-                )
+                raise IrisError(f"{path}: left by a run with other data or options; remove it to start afresh")
             parts = stored.header.details["parts"]
             self.finished = Model("", {part: stored[part] for part in parts}, parts)
             self.state = {name: stored[name] for name in stored if name not in parts}
@@ -180,9 +176,7 @@ def _example(kind: type[Course], source: int, sample: Sample) -> Outcome:
         example = Example(image, np.zeros(image.shape, bool), None, 0, *about)
     else:
         eye = sample.eye()
-        example = Example(
-            eye.image, resize_mask(eye.mask, eye.image.shape), eye.geometry, sample.native_r, *about
-        )
+        example = Example(eye.image, resize_mask(eye.mask, eye.image.shape), eye.geometry, sample.native_r, *about)
     return Outcome(sample, kind.prepare(example))
 
 

@@ -43,9 +43,7 @@ def view(
         raise IrisError("--quality draws under strips; run iris-normalize first")
     model = load_model(None, "gmm") if quality else None
     rows = [[sample, *(other.find(sample) for other in others)] for sample in chosen]
-    tiles = [
-        [_tile(s, kind, size, plain, model) for s, kind in zip(row, strips, strict=True)] for row in rows
-    ]
+    tiles = [[_tile(s, kind, size, plain, model) for s, kind in zip(row, strips, strict=True)] for row in rows]
     sheet = contact_sheet(tiles, columns or max(WIDTH // (size * (len(strips) + sum(strips))), 1))
     with published(run.output, inputs=[path for part in (first, *others) for path in part.paths]) as file:
         sheet.save(file, "JPEG" if run.output and run.output.suffix.lower() in (".jpg", ".jpeg") else "PNG")
@@ -64,9 +62,7 @@ def _tile(sample: Sample, is_strip: bool, size: int, plain: bool, model: Model |
         return None, caption, sample.ok
     try:
         mask = None if plain or sample.mask is None else sample.mask_pixels()
-        picture = draw(
-            sample.pixels(), mask, None if plain or is_strip else sample.geometry, size * (1 + is_strip)
-        )
+        picture = draw(sample.pixels(), mask, None if plain or is_strip else sample.geometry, size * (1 + is_strip))
     except UnreadableError as error:
         raise IrisError(f"{sample.key}: {error}") from None
     if model and is_strip:

@@ -22,9 +22,7 @@ METHODS = {
 
 
 class Method(Protocol):
-    def __call__(
-        self, image: "np.ndarray", shape: "Shape", model: "Model", context: "Context"
-    ) -> "np.ndarray":
+    def __call__(self, image: "np.ndarray", shape: "Shape", model: "Model", context: "Context") -> "np.ndarray":
         """A grey uint8 image, enlarged to the shape."""
 
 

@@ -14,9 +14,7 @@ def tiled(network: Callable[[np.ndarray], np.ndarray], planes: np.ndarray, margi
     """
 
     def spans(length: int) -> list[tuple[slice, int]]:
-        return [
-            (slice(max(s - margin, 0), s + TILE + margin), min(s, margin)) for s in range(0, length, TILE)
-        ]
+        return [(slice(max(s - margin, 0), s + TILE + margin), min(s, margin)) for s in range(0, length, TILE)]
 
     def tile(rows: slice, top: int, columns: slice, left: int) -> np.ndarray:
         part = planes[:, rows, columns]
@@ -24,6 +22,4 @@ def tiled(network: Callable[[np.ndarray], np.ndarray], planes: np.ndarray, margi
         scale = len(result) // part.shape[1]
         return result[top * scale : (top + TILE) * scale, left * scale : (left + TILE) * scale]
 
-    return np.block(
-        [[tile(*down, *across) for across in spans(planes.shape[2])] for down in spans(planes.shape[1])]
-    )
+    return np.block([[tile(*down, *across) for across in spans(planes.shape[2])] for down in spans(planes.shape[1])])

@@ -54,9 +54,7 @@ class Face:
         fold = v - 0.2 + (0.2 + person.upper_lid + person.crease) * (1 - 0.62 * along * along) + 0.012 * grain
         shade = 0.2 * bump(fold, 0.05) + 0.14 * bump(fold - 0.12, 0.25)
         shade *= ramp(1.05 - np.abs(along), 0.7) * (0.4 if self.closed else 1)
-        shade += (
-            (0.25 + 0.5 * capture.mascara) * bump(above - 0.06, 0.11 + 0.05 * capture.mascara) * beside_eye
-        )
+        shade += (0.25 + 0.5 * capture.mascara) * bump(above - 0.06, 0.11 + 0.05 * capture.mascara) * beside_eye
         rim = (0.07 + 0.35 * capture.mascara) * bump(below - 0.2, 0.07) - 0.1 * bump(below - 0.07, 0.06)
         shade += (rim + 0.06 * bump(below - 0.65 + 0.03 * grain, 0.14)) * beside_eye
         shade += 0.17 * bump(along + 0.25, 1.25) * bump(v + 0.2, 1.7) - 0.05  # the socket

@@ -124,7 +124,5 @@ def _draw_glints(rng: np.random.Generator, pupil: Circle, radius: float, varied:
     centre = complex(pupil.x, pupil.y) + reach * rng.uniform(0.6, 1.1) * np.exp(2j * np.pi * rng.random())
     spread = radius * (rng.uniform(0.08, 0.28) if varied else 0.12) * (count > 1)
     size = radius * (rng.uniform(0.025, 0.04 + 0.1 / max(count, 1)) if varied else rng.uniform(0.035, 0.05))
-    lamps = centre + spread * np.exp(
-        1j * (np.linspace(0, 2 * np.pi, count, endpoint=False) + rng.normal(0, 0.2))
-    )
+    lamps = centre + spread * np.exp(1j * (np.linspace(0, 2 * np.pi, count, endpoint=False) + rng.normal(0, 0.2)))
     return tuple(Circle(lamp.real, lamp.imag, size) for lamp in lamps.tolist())

@@ -61,9 +61,7 @@ class Bank:
     def crops(self, count: int, side: int) -> tuple[Tensor, Tensor, Tensor]:
         """Random squares (count, 1, side, side), their examples, and their corners as x and y."""
         indices = self.draw(count, self.sizes.amin(1) >= side)
-        corners = (
-            torch.rand(count, 2, device=self.device) * (self.sizes[indices] - side + 1).clamp(1)
-        ).long()
+        corners = (torch.rand(count, 2, device=self.device) * (self.sizes[indices] - side + 1).clamp(1)).long()
         x, y = (corners[:, axis, None] + torch.arange(side, device=self.device) for axis in (0, 1))
         return self.images[indices[:, None, None], y[:, :, None], x[:, None]][:, None] / 255, indices, corners
 
@@ -75,9 +73,7 @@ def radius_at(circle: Tensor, angle: Tensor) -> Tensor:
     return terms[:, 2:3] * (1 + (terms[:, 3::2] * phases.cos() + terms[:, 4::2] * phases.sin()).sum(1, True))
 
 
-def sample(
-    images: Tensor, x: Tensor, y: Tensor, *, side: int | None = None, outside: str = "border"
-) -> Tensor:
+def sample(images: Tensor, x: Tensor, y: Tensor, *, side: int | None = None, outside: str = "border") -> Tensor:
     """Square images read at pixel positions (n, 1, rows, columns), counted as if their side were `side`."""
     grid = (torch.stack([x[:, 0], y[:, 0]], -1) + 0.5) * (2 / (side or images.shape[-1])) - 1
     return F.grid_sample(images, grid, padding_mode=outside, align_corners=False)
@@ -88,6 +84,5 @@ def _circles(example: Example) -> list[list[float]]:
     middle = Geometry(*(Circle(columns / 2, rows / 2, share * rows) for share in (0.1, 0.25)))
     geometry = example.geometry or middle
     return [
-        [c.x, c.y, c.r, *(*c.shape, *[0] * 2 * HARMONICS)[: 2 * HARMONICS]]
-        for c in (geometry.pupil, geometry.iris)
+        [c.x, c.y, c.r, *(*c.shape, *[0] * 2 * HARMONICS)[: 2 * HARMONICS]] for c in (geometry.pupil, geometry.iris)
     ]

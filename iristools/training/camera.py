@@ -86,14 +86,10 @@ def compressed(images: Tensor, probability: float, lowest: int = 25) -> Tensor:
 
 def photographed(images: Tensor, side: int, strength: Tensor) -> Tensor:
     """Square images as an unknown small camera gives them. A `strength` of 0 leaves them clean."""
-    small = torch.lerp(
-        resized(images, side), resized(images, side, "bilinear"), uniform(images, -1, 2).clamp(0, 1)
-    )
+    small = torch.lerp(resized(images, side), resized(images, side, "bilinear"), uniform(images, -1, 2).clamp(0, 1))
     area, aliased = (F.interpolate(images, side, mode=mode) for mode in ("area", "bilinear"))
     small = torch.where(chance(images, 0.1), torch.where(chance(images, 0.5), area, aliased), small)
-    sigma, defocus, motion = (
-        strength * uniform(images, 0, most) * chance(images, 0.25) for most in (1, 2, 3.5)
-    )
+    sigma, defocus, motion = (strength * uniform(images, 0, most) * chance(images, 0.25) for most in (1, 2, 3.5))
     levels = strength * 25 * uniform(images, 0, 1) ** 2.5 * chance(images, 0.7)
     small = noisy(blurred(small, sigma, defocus, motion), levels)
     return torch.where(strength > 0, compressed(small, 0.45), small)
@@ -114,6 +110,4 @@ def _jpeg_constants(device: torch.device) -> tuple[Tensor, Tensor]:
     index = torch.arange(8.0)
     cosines = torch.cos((2 * index + 1) * index[:, None] * math.pi / 16) / 2
     cosines[0] /= 2**0.5
-    return torch.kron(cosines, cosines).to(device), torch.tensor(
-        [*map(float, JPEG_TABLE.split())], device=device
-    )
+    return torch.kron(cosines, cosines).to(device), torch.tensor([*map(float, JPEG_TABLE.split())], device=device)

@@ -102,9 +102,7 @@ class Course(course.Course):
 
         centred = scores - mean(scores, impostor)
         deviates = centred / (mean(centred**2, impostor) + 1e-8).sqrt()
-        tail = (
-            torch.where(impostor, TAIL * deviates, -1e4).logsumexp((0, 1)) - impostor.sum().clamp(1).log()
-        ) / TAIL
+        tail = (torch.where(impostor, TAIL * deviates, -1e4).logsumexp((0, 1)) - impostor.sum().clamp(1).log()) / TAIL
         # The root keeps a few hopeless or mislabelled pairs from being learnt by heart.
         shortfall = (1 + F.softplus(tail + REGIMES[self.part][2] - deviates)).sqrt() - 1
         return 2 * mean(shortfall, genuine & (overlap[0] > 0.1))
@@ -123,7 +121,7 @@ class Course(course.Course):
         torch.manual_seed(0)
         # Fragility is judged in standard deviations, so the normalisation must be that of the final weights.
         update_bn((self._batch(training, self.batch).strips for _ in range(24)), self.network)
-        agreements, overlaps = [], []
+        agreements, overlaps, couples = [], [], []
         for _ in range(min(len(training.examples) // self.batch + 1, 40)):
             (probes, ours), (references, theirs) = coded(validation), coded(training)
             agreement, overlap = _compared(ours, theirs)
@@ -132,15 +130,14 @@ class Course(course.Course):
             chosen = probes.comparable(references) & (overlap > MIN_OVERLAP)
             agreements.append(agreement[chosen].cpu().numpy() / 2)
             overlaps.append(overlap[chosen].cpu().numpy())
-        return {"calibration": calibrate(np.concatenate(agreements), np.concatenate(overlaps))}
+            couples.append((probes.identity[:, None] << 32 | references.identity)[chosen].cpu().numpy())
+        return {"calibration": calibrate(*map(np.concatenate, (agreements, overlaps, couples)))}
 
     def _batch(self, bank: Bank, eyes: int, *, plain: bool = False) -> Batch:
         """`plain` leaves out the changes that only training needs."""
         members, counts, captures, sources = _identities(bank)
         # In a mirror an iris is another iris, which doubles the identities.
-        chosen = (
-            torch.rand(len(members) * (1 if plain else 2), device=self.device).argsort()[:eyes].repeat(VIEWS)
-        )
+        chosen = torch.rand(len(members) * (1 if plain else 2), device=self.device).argsort()[:eyes].repeat(VIEWS)
         identity, mirrored = chosen % len(members), chosen >= len(members)
         indices = members[identity, (torch.rand(len(chosen), device=self.device) * counts[identity]).long()]
         side, radii, _ = REGIMES[self.part]
@@ -148,9 +145,7 @@ class Course(course.Course):
         sharp, typical, poor = indices.split([count, 2 * count, count])
         views = [
             self.darkroom.original(bank, sharp),
-            self.darkroom.clean(bank, typical, side)
-            if side < SIDE
-            else self.darkroom.original(bank, typical),
+            self.darkroom.clean(bank, typical, side) if side < SIDE else self.darkroom.original(bank, typical),
             self.darkroom.poor(bank, poor, radius),
         ]
         images = torch.cat(views)
@@ -170,9 +165,7 @@ class Course(course.Course):
         for group, part in enumerate(indices.chunk(4)):
             radius = math.exp(between(math.log(5), math.log(70))) if group else RADIUS
             images.append(
-                self.darkroom.poor(bank, part, radius, harm=0.3)
-                if group
-                else self.darkroom.original(bank, part)
+                self.darkroom.poor(bank, part, radius, harm=0.3) if group else self.darkroom.original(bank, part)
             )
             truth.append(bank.native_r[part].clamp(max=min(radius, 64)))
         eyes = torch.cat(images)
@@ -183,16 +176,17 @@ class Course(course.Course):
         return F.smooth_l1_loss(estimate, (torch.cat(truth) / 32).log2(), beta=0.2)
 
 
-def calibrate(margins: np.ndarray, overlaps: np.ndarray) -> dict[str, float]:
-    """A band's exponent, gain and offset, from impostors' 0.5 − d and n / N.
+def calibrate(margins: np.ndarray, overlaps: np.ndarray, couples: np.ndarray) -> dict[str, float]:
+    """A band's exponent, gain and offset, from impostors' 0.5 − d and n / N, and a number for each two eyes.
 
     The exponent gives small and large overlaps the same tail. The rest makes that tail a normal one.
     """
     if len(margins) < 20:
         raise IrisError("too few pairs of different eyes to calibrate the code; give more eyes")
-    # Far beyond any impostor lie the eyes that a database has under two names.
-    median, upper = np.quantile(margins * overlaps**0.5, (0.5, 0.84))
-    true = margins * overlaps**0.5 <= median + 11 * (upper - median)
+    # Two eyes that are far too alike on average are one eye, which a database has under two names.
+    scores, couple = margins * overlaps**0.5, np.unique(couples, return_inverse=True)[1]
+    median, upper = np.quantile(scores, (0.5, 0.84))
+    true = (np.bincount(couple, scores) / np.bincount(couple))[couple] <= median + 5.5 * (upper - median)
     margins, overlaps = margins[true], overlaps[true]
     rarest = NormalDist().inv_cdf(1 - min(max(20 / len(margins), 2e-5), 0.1))
     deviates = np.linspace(max(rarest - 1.2, 0.5), rarest, 12)
@@ -201,9 +195,7 @@ def calibrate(margins: np.ndarray, overlaps: np.ndarray) -> dict[str, float]:
 
     def imbalance(exponent: float) -> float:
         scores = margins * overlaps**exponent
-        return float(
-            abs(np.quantile(scores[small], levels[:6]).mean() - np.quantile(scores, levels[:6]).mean())
-        )
+        return float(abs(np.quantile(scores[small], levels[:6]).mean() - np.quantile(scores, levels[:6]).mean()))
 
     exponent = min(np.linspace(0.25, 0.6, 8), key=imbalance)
     slope, offset = np.polyfit(deviates, np.quantile(margins * overlaps**exponent, levels), 1)

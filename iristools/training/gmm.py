@@ -19,9 +19,7 @@ EVENNESS = 0.3  # how far from the iris's median a clean window's pixels stay
 
 def fit(examples: Sequence[Example], seed: int) -> dict[str, np.ndarray]:
     rng = np.random.default_rng(seed)
-    windows = np.concatenate(
-        [_unmasked_windows(examples[i]) for i in rng.permutation(len(examples))[:STRIPS]]
-    )
+    windows = np.concatenate([_unmasked_windows(examples[i]) for i in rng.permutation(len(examples))[:STRIPS]])
     windows = windows[np.abs(windows[..., 0] - 1).max(axis=1, initial=0) < EVENNESS]
     if len(windows) < 20:
         raise IrisError("too little clean iris texture to fit the model; give more eyes")

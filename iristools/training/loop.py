@@ -70,9 +70,7 @@ class Trainer:
         """The mean loss on batches that are the same every time."""
         self.network.eval()
         torch.manual_seed(0)
-        loss = float(
-            torch.stack([self.course.loss(self.forward, bank, 1) for _ in range(VALIDATION_BATCHES)]).mean()
-        )
+        loss = float(torch.stack([self.course.loss(self.forward, bank, 1) for _ in range(VALIDATION_BATCHES)]).mean())
         if not math.isfinite(loss):
             raise IrisError("the training diverged; try another --seed")
         return loss

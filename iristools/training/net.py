@@ -51,9 +51,7 @@ class Course(course.Course):
         sharp = torch.where(flipped, sharp.flip(3), sharp)
         pupil[:, :1] = torch.where(flipped, side - 1 - pupil[:, :1], pupil[:, :1])
         relit = chance(sharp, 0.3)
-        sharp = rounded(
-            sharp ** (uniform(sharp, -0.3, 0.3) * relit).exp() * (1 + uniform(sharp, -0.4, 0.1) * relit)
-        )
+        sharp = rounded(sharp ** (uniform(sharp, -0.3, 0.3) * relit).exp() * (1 + uniform(sharp, -0.4, 0.1) * relit))
 
         lot = uniform(sharp, 0, 1)
         bicubic, bilinear = lot < CLEAN[self.scale], lot > 0.92
@@ -66,9 +64,7 @@ class Course(course.Course):
         error = 0.3 * torch.randn_like(pupil) * ~(bicubic | bilinear)  # of circles found in the small image
         place = (pupil + 0.5) * shrink - 0.5 + error, bank.circles[indices, 1, 2, None, None, None] * shrink
         located = bank.has_iris[indices, None, None, None] & chance(sharp, 0.85)
-        return negative_psnr(
-            restored(forward, self.scale, small, side, (bicubic, bilinear, located), *place), sharp
-        )
+        return negative_psnr(restored(forward, self.scale, small, side, (bicubic, bilinear, located), *place), sharp)
 
     def _sides(self) -> tuple[int, int]:
         """Of the small and the large crops: mostly at the network's own factor, else anywhere in its range."""

@@ -15,8 +15,7 @@ PRETRAINING = 0.25  # of the budget
 
 class Course(srcnn.Course):
     parts: ClassVar[dict[str, dict[str, Any]]] = {
-        f"x{factor}": {"architecture": "AutoEncoder", "arguments": {"widths": WIDTHS}}
-        for factor in (2, 4, 8, 16)
+        f"x{factor}": {"architecture": "AutoEncoder", "arguments": {"widths": WIDTHS}} for factor in (2, 4, 8, 16)
     }
     default_parts = ("x2",)
     batch = 2048

@@ -24,9 +24,7 @@ class Scene:
     framed: Tensor  # 1 within the source image, falling to 0 where it has ended
 
 
-def view(
-    bank: Bank, indices: Tensor, shape: tuple[int, int], at: tuple[Tensor, Tensor], radius: Tensor
-) -> Scene:
+def view(bank: Bank, indices: Tensor, shape: tuple[int, int], at: tuple[Tensor, Tensor], radius: Tensor) -> Scene:
     """Views with the iris at the given x and y, of the given radius, rolled, mirrored, tilted and cut."""
     circles, like = bank.circles[indices], radius
     centre_x, centre_y, source_r = (circles[:, 1, index, None, None, None] for index in range(3))
@@ -41,12 +39,8 @@ def view(
     # The frame may end anywhere beyond the pupil; the border is then repeated, as it is when segmenting.
     held, beyond = [], torch.zeros_like(x)
     for axis, (position, centre) in enumerate(zip(source, (centre_x, centre_y), strict=True)):
-        first, last = (
-            centre + s * source_r * (uniform(like, 0.55, 1.3) + 99 * chance(like, 0.88)) for s in (-1, 1)
-        )
-        held.append(
-            position.clamp(first.clamp(min=0), last.minimum(bank.sizes[indices, axis, None, None, None] - 1))
-        )
+        first, last = (centre + s * source_r * (uniform(like, 0.55, 1.3) + 99 * chance(like, 0.88)) for s in (-1, 1))
+        held.append(position.clamp(first.clamp(min=0), last.minimum(bank.sizes[indices, axis, None, None, None] - 1)))
         beyond = beyond.maximum((held[-1] - position).abs())
     step = source_r / radius
     layers = torch.cat([bank.pixels(indices), bank.masks[indices, None].float()], 1)
@@ -61,9 +55,7 @@ def view(
         return (inward / step + 0.5).clamp(0, 1) * bank.has_iris[indices, None, None, None]
 
     framed = (1 - beyond / source_r / uniform(like, 0.02, 0.6)).clamp(0, 1)
-    return Scene(
-        seen[:, :1], disc(circles[:, 0]), disc(circles[:, 1]), seen[:, 1:] * (beyond < step), x, y, framed
-    )
+    return Scene(seen[:, :1], disc(circles[:, 0]), disc(circles[:, 1]), seen[:, 1:] * (beyond < step), x, y, framed)
 
 
 def spoiled(scene: Scene, radius: Tensor) -> Scene:
@@ -73,9 +65,7 @@ def spoiled(scene: Scene, radius: Tensor) -> Scene:
         scene = change(scene)
     image, like = scene.image.clamp(1e-3, 1), radius
     image = image ** normal(like, 0.35).exp() * (field(image, 3) * uniform(like, -0.15, 0.4).clamp(0)).exp()
-    image = image * log_uniform(like, 0.2, 1.5) ** chance(like, 0.6) + uniform(like, -0.1, 0.3) * chance(
-        like, 0.4
-    )
+    image = image * log_uniform(like, 0.2, 1.5) ** chance(like, 0.6) + uniform(like, -0.1, 0.3) * chance(like, 0.4)
     image = image.clamp(0, 1)
     for shrink in (2, 3):  # an iris that had few pixels from the start
         coarse = F.interpolate(F.avg_pool2d(image, shrink), image.shape[2:], mode="bilinear")
@@ -113,11 +103,7 @@ def _lids(scene: Scene) -> Scene:
     depth = y - edge - uniform(like, -0.05, 0.3) * (scene.x - normal(like, 0.3)).clamp(-3, 3) ** 2
     near = (3 - torch.hypot(scene.x, scene.y) * 1.3).clamp(0, 1)
     cover = (0.5 - depth * 25).clamp(0, 1) * near
-    skin = (
-        like.mean((2, 3), True)
-        * uniform(like, 0.9, 1.6)
-        * (1 + 0.06 * field(like, 8) + 0.03 * field(like, 40))
-    )
+    skin = like.mean((2, 3), True) * uniform(like, 0.9, 1.6) * (1 + 0.06 * field(like, 8) + 0.03 * field(like, 40))
     lengths = uniform(like, 0, 0.35) * field(like, 3, 60).clamp(0, 1.5) + uniform(like, 0, 0.06)
     lashes = (depth * 25 + 2).clamp(0, 1) * ((lengths - depth) * 15).clamp(0, 1) * near
     image = torch.lerp(like, skin, cover) * (1 - lashes * uniform(like, 0.3, 0.9))
@@ -130,13 +116,8 @@ def _glints(scene: Scene) -> Scene:
     order = torch.arange(8, device=like.device)[:, None, None]
     turn = order * (math.pi / 4) + uniform(like, 0, math.pi)
     ring, spread = uniform(like, 0.08, 0.45), 0.45 * chance(like, 0.75)
-    x, y = (
-        normal(like, 0.12) + ring * wave + spread * torch.randn_like(turn)
-        for wave in (turn.cos(), turn.sin())
-    )
-    distance = torch.hypot((scene.x - x) * normal(like, 0.25).exp(), scene.y - y) + 99 * (
-        order > uniform(like, -9, 9)
-    )
+    x, y = (normal(like, 0.12) + ring * wave + spread * torch.randn_like(turn) for wave in (turn.cos(), turn.sin()))
+    distance = torch.hypot((scene.x - x) * normal(like, 0.25).exp(), scene.y - y) + 99 * (order > uniform(like, -9, 9))
     glow = (2 - distance.amin(1, True) / log_uniform(like, 0.015, 0.08)).clamp(0, 1)
     return replace(scene, image=torch.lerp(like, like.new_ones(()), glow), visible=scene.visible * (1 - glow))
 
@@ -147,10 +128,6 @@ def _glasses(scene: Scene) -> Scene:
     distance = torch.hypot((scene.x - normal(like, 0.5)) / 1.6, scene.y - normal(like, 0.4))
     rim = ((uniform(like, 0.05, 0.2) - (distance - uniform(like, 1.3, 3)).abs()) * 20).clamp(0, 1) * worn
     distance = torch.hypot((scene.x - normal(like, 1)) * normal(like, 0.4).exp(), scene.y - normal(like, 1))
-    glare = (
-        ((uniform(like, 0.1, 0.5) - distance) * uniform(like, 3, 20)).clamp(0, 1)
-        * worn
-        * uniform(like, 0.2, 2)
-    )
+    glare = ((uniform(like, 0.1, 0.5) - distance) * uniform(like, 3, 20)).clamp(0, 1) * worn * uniform(like, 0.2, 2)
     image = torch.lerp(like, uniform(like, 0, 0.6), rim) + glare
     return replace(scene, image=image, visible=scene.visible * (1 - rim) * (glare < 0.35))

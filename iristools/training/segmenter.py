@@ -54,31 +54,19 @@ def _locator_loss(forward: course.Forward, bank: Bank, indices: Tensor) -> Tenso
     radius = torch.where(too_close, log_uniform(radius, 110, 300), radius)
     at_x, at_y = (side / 2 + uniform(radius, -1, 1) * (side / 2 - 0.4 * radius).abs() for side in shape[::-1])
     scene = view(bank, indices, shape, (at_x, at_y), radius)
-    elsewhere = view(
-        bank, bank.draw(len(indices), ~bank.has_iris), shape, (at_x, at_y), log_uniform(radius, 20, 90)
-    )
+    elsewhere = view(bank, bank.draw(len(indices), ~bank.has_iris), shape, (at_x, at_y), log_uniform(radius, 20, 90))
     backdrop = torch.where(
         chance(radius, 0.5) & ~bank.has_iris.all(), elsewhere.image, 0.5 + 0.1 * field(scene.image, 6)
     )
     pasted = torch.lerp(backdrop, scene.image, scene.framed)
-    scene = spoiled(
-        replace(scene, image=torch.where(chance(radius, 0.7), pasted, scene.image)), radius.clamp(max=34)
-    )
+    scene = spoiled(replace(scene, image=torch.where(chance(radius, 0.7), pasted, scene.image)), radius.clamp(max=34))
 
     logit, right, down, log_radius = forward(scene.image).split(1, 1)
-    y, x = (
-        (torch.arange(side, device=radius.device) + 0.5) * locate.STRIDE - 0.5 for side in logit.shape[2:]
-    )
+    y, x = ((torch.arange(side, device=radius.device) + 0.5) * locate.STRIDE - 0.5 for side in logit.shape[2:])
     to_x, to_y = at_x - x, at_y - y[:, None]
-    heat = (
-        torch.exp(-(to_x**2 + to_y**2) / (2 * (0.25 * radius).clamp(min=3) ** 2))
-        * _is_open(scene)
-        * ~too_close
-    )
+    heat = torch.exp(-(to_x**2 + to_y**2) / (2 * (0.25 * radius).clamp(min=3) ** 2)) * _is_open(scene) * ~too_close
     share = heat / (heat.sum((2, 3), True) + 1e-3)  # so that small irises count as much as large ones
-    missed = (
-        F.binary_cross_entropy_with_logits(logit, heat, reduction="none") * (logit.sigmoid() - heat).abs()
-    )
+    missed = F.binary_cross_entropy_with_logits(logit, heat, reduction="none") * (logit.sigmoid() - heat).abs()
     misplaced = (right - to_x / radius).abs() + (down - to_y / radius).abs()
     misplaced = misplaced + (log_radius - (radius / (locate.SIDE / 8)).log()).abs()
     return (missed * (0.15 + 2 * share) + 2 * misplaced * share).sum() / len(indices)
@@ -96,9 +84,7 @@ def _outliner_loss(forward: course.Forward, bank: Bank, indices: Tensor) -> Tens
 
     is_open = (_is_open(scene) & ~astray).float()
     targets = torch.cat([scene.pupil, scene.iris, scene.visible * ~astray, is_open.expand_as(scene.iris)], 1)
-    errors = F.binary_cross_entropy_with_logits(forward(scene.image), targets, reduction="none").mean(
-        (2, 3), True
-    )
+    errors = F.binary_cross_entropy_with_logits(forward(scene.image), targets, reduction="none").mean((2, 3), True)
     pupil, iris, visible, presence = errors.split(1, 1)
     return 10 * (is_open * (3 * pupil + 1.5 * iris) + (0.2 + is_open) * visible + 0.15 * presence).mean()
 

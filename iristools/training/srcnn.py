@@ -39,12 +39,8 @@ def central(example: Example) -> Example:
     rows, columns = example.image.shape
     x, y = (example.geometry.iris.x, example.geometry.iris.y) if example.geometry else (columns / 2, rows / 2)
     left, top = (max(min(int(c) - LARGEST // 2, side - LARGEST), 0) for c, side in ((x, columns), (y, rows)))
-    image, mask = (
-        a[top : top + LARGEST, left : left + LARGEST].copy() for a in (example.image, example.mask)
-    )
-    return replace(
-        example, image=image, mask=mask, geometry=example.geometry and example.geometry.moved(-left, -top)
-    )
+    image, mask = (a[top : top + LARGEST, left : left + LARGEST].copy() for a in (example.image, example.mask))
+    return replace(example, image=image, mask=mask, geometry=example.geometry and example.geometry.moved(-left, -top))
 
 
 def patches(bank: Bank, count: int, side: int, factor: int) -> tuple[Tensor, Tensor]:

@@ -42,10 +42,7 @@ class Darkroom:
         """The eyes shrunk to a side and restored. That has no random part, so it is done once."""
         if (bank, side) not in self._clean:
             everything = torch.arange(len(bank.images), device=self.device).split(64)
-            parts = (
-                self._enlarged(bank, i, rounded(resized(self.original(bank, i), side)), True)
-                for i in everything
-            )
+            parts = (self._enlarged(bank, i, rounded(resized(self.original(bank, i), side)), True) for i in everything)
             self._clean[bank, side] = torch.cat([(255 * part).round().byte() for part in parts])
         return self._clean[bank, side][indices] / 255
 
@@ -60,9 +57,7 @@ class Darkroom:
             width = sigma * (1 - 0.5 * streak)
             small = blurred(resized(images, side), width * ~disc, 2 * width * disc, 4.5 * sigma * streak)
             small = small + uniform(images, 0, 8 / 255) * torch.randn_like(small)
-            small = small + uniform(images, -2, 2).clamp(0) * (
-                small - blurred(small, sigma, 0 * sigma, 0 * sigma)
-            )
+            small = small + uniform(images, -2, 2).clamp(0) * (small - blurred(small, sigma, 0 * sigma, 0 * sigma))
             return rounded(resized(rounded(small), SIDE, "bilinear"))
         small = photographed(images, _side(radius), harm * chance(images, 0.6) * uniform(images, 0.3, 1))
         if route < 0.6 and small.shape[-1] * 1.2 < SIDE:
@@ -80,20 +75,14 @@ class Darkroom:
             with torch.autocast(self.device, torch.float16, enabled=self.device == "cuda"):
                 return self.networks[scale](planes.contiguous(memory_format=torch.channels_last))
 
-        return rounded(
-            restored(forward, scale, small, SIDE, (yes & clean, ~yes, yes), pupil, yes * RADIUS * shrink)
-        )
+        return rounded(restored(forward, scale, small, SIDE, (yes & clean, ~yes, yes), pupil, yes * RADIUS * shrink))
 
 
 def unwrapped(bank: Bank, indices: Tensor, images: Tensor, error: Tensor) -> Tensor:
     """Strips and masks (n, 2, 32, 256), from circles that are off by about `error` pixels."""
     rows, columns = 2 * GRID[0], 2 * GRID[1]
-    angle = (torch.arange(columns, device=images.device) + 0.5) * (2 * math.pi / columns) + normal(
-        images, 0.03
-    )
-    angle = angle + normal(images, 0.006 * (error > 0)) * torch.sin(
-        2 * angle + uniform(images, 0, 2 * math.pi)
-    )
+    angle = (torch.arange(columns, device=images.device) + 0.5) * (2 * math.pi / columns) + normal(images, 0.03)
+    angle = angle + normal(images, 0.006 * (error > 0)) * torch.sin(2 * angle + uniform(images, 0, 2 * math.pi))
     depth = torch.arange(1, rows + 1, device=images.device)[:, None] / (rows + 1)
     depth = depth ** normal(images, 0.07 * (error > 0)).exp()  # dilation does not stretch the iris evenly
 
@@ -103,9 +92,7 @@ def unwrapped(bank: Bank, indices: Tensor, images: Tensor, error: Tensor) -> Ten
         x, y = (circle[:, axis, None, None, None] + normal(images, sigma) for axis in (0, 1))
         return x + radius * angle.cos(), y + radius * angle.sin()
 
-    x, y = (
-        torch.lerp(*ends, depth) for ends in zip(boundary(0, 0.6 * error), boundary(1, error), strict=True)
-    )
+    x, y = (torch.lerp(*ends, depth) for ends in zip(boundary(0, 0.6 * error), boundary(1, error), strict=True))
     strip = F.avg_pool2d(sample(images, x, y), 2)
     x, y = F.avg_pool2d(x, 2), F.avg_pool2d(y, 2)
     # Lids are never masked exactly, and the outline of a mask must not become part of an identity.
@@ -127,9 +114,7 @@ def relit(strips: Tensor, strength: Tensor) -> Tensor:
     image = image.clamp(min=1e-3) ** normal(image, 0.2).exp() * (strength * slant).exp()
     image = image + strength * uniform(image, 0, 1) ** 2 * (4 / 255) * torch.randn_like(image)
     spots = (field(image, 8, 48) - 2.1).clamp(0, 0.3) * normal(image, 1) * chance(image, 0.3) * strength
-    lid = torch.cos(angle - math.pi / 2 - math.pi * chance(image, 0.7) + normal(image, 0.2)) * (
-        0.4 + 0.6 * depth
-    )
+    lid = torch.cos(angle - math.pi / 2 - math.pi * chance(image, 0.7) + normal(image, 0.2)) * (0.4 + 0.6 * depth)
     hidden = lid > uniform(image, 0.2, 0.9) + chance(image, 0.8)
     return torch.cat([(image + spots).clamp(0, 1), mask * ~hidden], 1)
 

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+PEERS ?= .peers
+
+SHELL := bash
+.SHELLFLAGS := -o pipefail -ec
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+
+.PHONY: install demo test lint manual bench
+
+install: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	bash docs/demo.sh demo
+
+test: install
+	pytest --numprocesses auto --maxprocesses 8
+
+lint: install
+	ruff check .
+	ruff format --check .
+	mypy
+
+manual: install
+	python -m iristools.cli.manual .
+
+# The peers live apart, and open-iris apart from them, since it pins an old NumPy.
+$(PEERS)/installed: benchmarks/peers.txt
+	$(PYTHON) -m venv $(PEERS)/common && $(PEERS)/common/bin/pip install --quiet --requirement $<
+	$(PYTHON) -m venv $(PEERS)/open-iris && $(PEERS)/open-iris/bin/pip install --quiet open-iris==1.11.2
+	touch $@
+
+# docs/speed.md lists the OPTIONS.
+bench: install $(PEERS)/installed
+	python benchmarks/run.py --peers $(PEERS)/common --open-iris $(PEERS)/open-iris $(OPTIONS)

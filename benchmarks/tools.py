@@ -1,0 +1,107 @@
+"""Every tool through its command, with folders and with pipes, and through the Python API."""
+
+from argparse import Namespace
+from dataclasses import replace
+from itertools import cycle
+from pathlib import Path
+
+import numpy as np
+from timing import command, function, table
+
+from iristools import sheets
+from iristools.cli.manual import VERBS
+from iristools.encoding.learned import Encoder
+from iristools.files.models import load_model
+from iristools.files.sets import open_samples
+from iristools.files.stream import stream_writer
+from iristools.fusion.robust import Robust
+from iristools.quality.reference import psnr, ssim, vif
+from iristools.resize import resize
+from iristools.rubbersheet import normalize
+from iristools.segmentation.segment import segment
+from iristools.superres.net import enlarge
+from iristools.synth.render import synthesize
+
+# The tool with its options, the set that it reads, and what it writes.
+CHAIN = (
+    ("iris-prep", "raw", "eyes"),
+    ("iris-downscale --factor 4", "eyes", "small"),
+    ("iris-sr", "small", "restored"),
+    ("iris-quality --reference eyes", "restored", "quality.csv"),
+    ("iris-normalize", "eyes", "strips"),
+    ("iris-fuse", "frames", "fused"),
+    ("iris-encode", "strips", "codes.npz"),
+    ("iris-view", "eyes", "sheet.png"),
+)
+
+
+def start_up(options: Namespace, folder: Path) -> None:
+    lines = ["python -c 'import numpy'", *(f"iris-{verb} --help" for verb in VERBS)]
+    numpy, *helps = (1000 * command(line, folder, repeats=7).wall for line in lines)
+    table(
+        "Start-up",
+        ["Command", "Wall"],
+        [["import numpy", f"{numpy:.0f} ms"], ["slowest --help", f"{max(helps):.0f} ms"]],
+    )
+
+
+def tools(options: Namespace, folder: Path) -> None:
+    cells: dict[str, list[str]] = {}
+    for size in options.sizes:
+        repeats = 3 if size == 1 else 1
+
+        def timed(name: str, line: str, size: int = size, repeats: int = repeats) -> None:
+            cost = command(line, folder, repeats=repeats)
+            spent = f"{cost.wall:.2f} s wall" if size == 1 else f"{1000 * cost.cpu / size:.1f} ms"
+            cells.setdefault(name, []).append(f"{spent}, {cost.memory:.0f} MB")
+
+        captures = min(size, 4)
+        timed("iris-synth", f"iris-synth --eyes {size // captures} --captures {captures} -o raw")
+        for tool, source, output in CHAIN:
+            if source == "frames":  # each eye's captures stand for a sequence
+                command("rm -rf frames; cp -al strips frames; rm frames/manifest.csv", folder)
+                command("awk -F, -v OFS=, 'NR > 1 {$6 = $4} 1' strips/manifest.csv > frames/manifest.csv", folder)
+            timed(tool, f"{tool} {source} -o {output}")
+            _as_stream(folder / source, folder / "piped")
+            timed(f"{tool}, in a pipe", f"cat piped | {tool}")
+        others = "codes.npz codes.npz" if size == 1 else "codes.npz"
+        timed("iris-match", f"iris-match {others} -o scores.npz")
+        if size == 1:
+            (folder / "scores.npz").write_text("probe_eye,reference_eye,distance\na,a,0.1\na,b,0.5\n")
+        timed("iris-eer", "iris-eer scores.npz")
+    api = {name: f"{1000 * seconds:.1f} ms" for name, seconds in _api().items()}
+    rows = [[f"`{name}`", *row, api.get(name.split()[0], "") * ("pipe" not in name)] for name, row in cells.items()]
+    table("Tools: CPU time an image, and peak memory", ["Images", *map(str, options.sizes), "API"], rows)
+
+
+def _as_stream(source: Path, target: Path) -> None:
+    """A sample folder as the tool before would have sent it."""
+    found = open_samples([source], "eyes", "strips")
+    with target.open("wb") as file, stream_writer(file, found.header) as add:
+        for sample in found.samples:
+            add(replace(sample, image=sample.pixels()).packed(compress=False))
+
+
+def _api() -> dict[str, float]:
+    eyes = [synthesize(index // 4, index) for index in range(32)]
+    strips = [normalize(eye) for eye in eyes]
+    eye, strip, small = cycle(eyes), cycle(strips), cycle([resize(e.image, (70, 80)) for e in eyes])
+    segmenter, net, encoder = (
+        load_model(None, "segmenter"),
+        load_model(None, "net"),
+        Encoder(model=load_model(None, "code")),
+    )
+    rng = np.random.default_rng(0)
+    calls = {
+        "iris-synth": lambda: synthesize(0, int(rng.integers(999))),
+        "iris-prep": lambda: segment(next(eye).image, segmenter),
+        "iris-downscale": lambda: resize(next(eye).image, (70, 80)),
+        "iris-sr": lambda: enlarge(next(small), (280, 320), net),
+        "iris-quality": lambda: [measure(eyes[0].image, eyes[1].image) for measure in (psnr, ssim, vif)],
+        "iris-normalize": lambda: normalize(next(eye)),
+        "iris-encode": lambda: encoder.encode(next(strip)),
+        "iris-view": lambda: sheets.draw(eyes[0].image, eyes[0].mask, eyes[0].geometry, 240),
+    }
+    return {name: function(call) for name, call in calls.items()} | {
+        "iris-fuse": function(lambda: Robust().fuse(strips[:4])) / 4
+    }

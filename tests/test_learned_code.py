@@ -1,0 +1,57 @@
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from statistics import NormalDist
+
+import cv2
+import numpy as np
+import pytest
+from conftest import table
+
+from iristools.encoding.learned import Encoder
+from iristools.files.models import load_model
+from iristools.resize import resize
+from iristools.rubbersheet import normalize
+from iristools.synth.render import synthesize
+from iristools.training.code import calibrate
+
+ENCODER = Encoder(model=load_model(None, "code"))
+EYE = synthesize(1, 0)
+
+
+def bands(image, native_r=100):
+    return int(ENCODER.encode(normalize(replace(EYE, image=image)), native_r)["bands"][0])
+
+
+def test_a_capture_fills_only_the_bands_that_it_supports():
+    assert [bands(EYE.image, radius) for radius in (7, 13, 26, 100)] == [1, 2, 3, 4]
+    assert bands(resize(resize(EYE.image, (35, 40)), (280, 320))) <= 2
+    assert bands(cv2.GaussianBlur(EYE.image, (0, 0), 4)) <= 2
+
+
+def test_one_enrolment_serves_every_resolution(here):
+    here("iris-encode strips -o gallery.npz")
+    for factor in (3, 7):
+        here(f"iris-downscale eyes --factor {factor} | iris-sr | iris-normalize | iris-encode -o probes.npz")
+        rows = table(here("iris-match gallery.npz probes.npz --fmr 1e-4"))
+        matched = np.array([row["match"] == "1" for row in rows])
+        genuine = np.array([row["probe_eye"] == row["reference_eye"] for row in rows])
+        assert matched[genuine].mean() > 0.85 and matched[~genuine].mean() < 0.03
+
+
+def test_batches_on_torch_give_the_bits_of_the_cpu():
+    strips = [normalize(synthesize(identity, 0)) for identity in range(6)]
+    with ThreadPoolExecutor(6) as pool:
+        batched = list(pool.map(Encoder(model=replace(ENCODER.model, device="cpu:0")).encode, strips))
+    for strip, theirs in zip(strips, batched, strict=True):
+        assert sum(np.bitwise_count(array ^ theirs[name]).sum() for name, array in ENCODER.encode(strip).items()) <= 3
+
+
+def test_calibration_finds_the_tail_despite_mislabelled_eyes():
+    rng = np.random.default_rng(0)
+    overlaps = rng.uniform(0.1, 0.9, 1_000_000)
+    margins = rng.normal(0.02, 0.01, len(overlaps)) / overlaps**0.45
+    margins[:500] = 0.4
+    found = calibrate(margins, overlaps, np.arange(len(margins)) // 10)
+    assert found["exponent"] == pytest.approx(0.45)
+    distances = 0.5 - found["gain"] * (margins * overlaps**0.45 - found["offset"])[500:]
+    assert (distances <= 0.5 + 0.01 * NormalDist().inv_cdf(1e-4)).mean() == pytest.approx(1e-4, rel=0.3)

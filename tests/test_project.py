@@ -1,0 +1,130 @@
+"""The manual, the package and the stored formats."""
+
+import ast
+import json
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import table, write_video
+
+from iristools.cli.manual import VERBS, generated
+from iristools.synth.render import synthesize
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_man_pages_and_completions_are_fresh():
+    files = [path for folder in ("man", "completions") for path in (ROOT / folder).rglob("*") if path.is_file()]
+    assert {str(path.relative_to(ROOT)): path.read_text("utf-8") for path in files} == generated(), "run make manual"
+
+
+def test_bash_completes(sh):
+    script = f"source {ROOT}/completions/bash/iris-fuse; _iris_fuse iris-fuse %s; echo ${{COMPREPLY[@]}}"
+    assert sh(script % "r --method").stdout == "robust\n"
+    assert sh(script % "--me iris-fuse").stdout == "--method\n"
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_every_tool_has_help_a_version_and_a_usage_code(sh, verb):
+    assert f"iris-{verb}" in sh(f"iris-{verb} -h").stdout.split("Examples:")[1]
+    assert sh(f"iris-{verb} -q -v --version").stdout.startswith(f"iris-{verb} 0.")
+    sh(f"iris-{verb} --no-such-option", 2)
+
+
+def test_imports_point_one_way():
+    layers = {"cli": 4, "steps": 3, "training": 2, "files": 1}
+    for path in (ROOT / "iristools").rglob("*.py"):
+        layer = layers.get(path.relative_to(ROOT).parts[1], 0)
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            names = (
+                [node.module]
+                if isinstance(node, ast.ImportFrom)
+                else [a.name for a in node.names]
+                if isinstance(node, ast.Import)
+                else []
+            )
+            for name in names:
+                assert layers.get(name.removeprefix("iristools.").split(".")[0], 0) <= layer, (path, name)
+                assert layer == 4 or name != "click", path
+                assert layer or name != "pathlib", path
+
+
+def test_the_wheel_runs_the_demo_by_itself(sh):
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", Path.cwd()], cwd=ROOT, check=True)
+    (wheel,) = Path().glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall("site")
+        names = archive.namelist()
+    for ending in (
+        "share/man/man1/iris-sr.1",
+        "site-functions/_iris-sr",
+        "completions/iris-sr",
+        "iris-sr.fish",
+    ):
+        assert any(name.endswith(ending) for name in names)
+    weights = list(Path("site/iristools/weights").glob("*.npz"))
+    assert len(weights) == 5 and sum(path.stat().st_size for path in weights) < 20e6
+    assert all(path.with_suffix(".md").exists() for path in weights)
+    done = sh(
+        f"export PYTHONPATH=$PWD/site; python -c 'import iristools as i; print(i.__file__)'; bash {ROOT}/docs/demo.sh out 4"
+    )
+    assert "/site/iristools" in done.stdout and done.stdout.count("\nEER  ") == 2
+    assert Path("out/stills.png").exists() and Path("out/video.png").exists()
+
+
+def blocks(page, language, heading=""):
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    return "\n".join(
+        re.findall(
+            rf"```{language}\n(.*?)```",
+            text.split(f"## {heading}")[1].split("\n## ")[0] if heading else text,
+            re.S,
+        )
+    )
+
+
+def test_recipe_for_a_method_of_ones_own(here):
+    here("awk -F, -v OFS=, '{print $1, $10, $11, $12, $13, $14, $15}' eyes/manifest.csv > circles.csv")
+    Path("my-sr").write_text('#!/bin/sh\niris-sr "$1" --size 231 -o made && cp -r made/images "$2"\n')
+    recipe = blocks("recipes.md", "sh", "Evaluate").replace("117-249", "1-3").replace("CASIA-Iris-Interval", "raw")
+    assert "psnr" in here(f"chmod +x my-sr; rm -r eyes; {recipe}").stdout
+    assert Path("det.svg").exists()
+
+
+def test_recipe_for_duplicates(here):
+    here(
+        "mv raw mixed; cp mixed/001/L/01.png mixed/001/L/copy.PNG; mkdir mixed/x; mv mixed/002/R/03.png mixed/x; echo > mixed/bad.jpg"
+    )
+    here(blocks("recipes.md", "sh", "Convert"))
+    assert [(row["probe"], row["reference"]) for row in table("duplicates.csv")] == [("001/L/01.png", "001/L/copy.PNG")]
+    assert {(row["probe_eye"], row["reference_eye"]) for row in table("mislabelled.csv")} == {("002/R", "x")}
+
+
+def test_recipe_for_two_videos(sh):
+    for name, identity, first in (("first", 0, 0), ("second", 0, 5), ("other", 1, 0)):
+        write_video(f"{name}.mp4", [synthesize(identity, first + i, radius=70).image for i in range(5)])
+    recipe = blocks("recipes.md", "sh", "Tell")
+    assert [table(sh(line))[0]["match"] for line in (recipe, recipe.replace("second", "other"))] == ["1", "0"]
+
+
+def test_the_python_examples_run(here):
+    Path("example.py").write_text(blocks("python.md", "python"))
+    assert float(here("python example.py").stdout.split()[0]) < 0.45
+
+
+def test_format_version_1_opens(sh):
+    sh(f"cp -r {ROOT}/tests/formats/1/. .")
+    for samples in ("eyes", "eyes.tar"):
+        sh(f"iris-normalize {samples} | iris-encode --like templates.npz -o new.npz")
+        rows = table(sh("iris-match templates.npz new.npz --top 1"))
+        assert len(rows) == 4 and all(row["probe_eye"] == row["reference_eye"] for row in rows)
+    stored = [float(row["distance"]) for row in table("scores.csv")]
+    assert [float(row["distance"]) for row in table(sh("iris-match templates.npz"))] == pytest.approx(stored)
+    assert np.load("scores.npz")["distance"].tolist() == pytest.approx(stored)
+    assert [r["genuine"] for r in json.loads(sh("iris-eer scores.csv scores.npz --json").stdout)] == [2, 2]
+    assert float(table(sh("iris-quality eyes --model model.npz --mean"))[0]["gq"]) > 0
