@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from typing import IO
@@ -19,8 +19,9 @@ from iristools.files.scores import DECIMALS
 from iristools.files.sources import STDIN, source_name, standard_input
 from iristools.files.tables import TITLE_LINES, find_header, plain_name, unguard
 
-BLOCK = 1 << 24  # bytes of text at a time
+BLOCK = 1 << 23  # bytes of text at a time
 BATCH = 1 << 20  # pairs of an NPZ file at a time
+SLOTS = 1 << 20  # for remembering names
 SIDES = ("probe", "reference")
 
 # What each kind of table calls our columns, and whether its scores are similarities.
@@ -40,24 +41,30 @@ LISTS = {
 class Numbering(dict[str, int]):
     """A number for each name, from 0."""
 
+    def __init__(self) -> None:
+        self._hashes, self._numbers = np.zeros(SLOTS, np.uint64), np.zeros(SLOTS, np.int32)
+
     def __missing__(self, name: str) -> int:
         return self.setdefault(name, len(self))
 
-    def numbers(self, names: pl.Series, rename: Callable[[str], str] = lambda name: name) -> np.ndarray:
-        """The numbers of a categorical column."""
-        distinct = names.unique()
-        table = np.zeros(int(distinct.to_physical().to_numpy().max(initial=0)) + 1, np.int32)
-        table[distinct.to_physical().to_numpy()] = [self[rename(unguard(name))] for name in distinct]
-        return table[names.to_physical().to_numpy()]
+    def numbers(self, cells: pl.Series) -> np.ndarray:
+        """The numbers of a column. Cells met before are known by their 64-bit hashes: twice as fast as categories."""
+        hashes = cells.hash().to_numpy()
+        slots = hashes.view(np.int64) & (SLOTS - 1)
+        numbers, new = self._numbers[slots], np.flatnonzero(self._hashes[slots] != hashes)
+        _, firsts, which = np.unique(hashes[new], return_index=True, return_inverse=True)
+        found = np.array([self[unguard(cell)] for cell in cells.gather(new[firsts])], np.int32)
+        numbers[new] = found[which]
+        self._hashes[slots[new]], self._numbers[slots[new]] = hashes[new], numbers[new]
+        return numbers
 
 
-@dataclass
 class ScoreReader:
     """Numbers samples and eyes alike across files. `eye_of` labels the samples of files that name no eyes."""
 
-    eye_of: Callable[[str], str]
-    samples: Numbering = field(default_factory=Numbering)
-    eyes: Numbering = field(default_factory=Numbering)
+    def __init__(self, eye_of: Callable[[str], str]) -> None:
+        self.samples, self.eyes = Numbering(), Numbering()
+        self._eye_of = eye_of
 
     def open(self, path: Path, *, genuine: bool | None = None) -> "ScoreSource":
         """`genuine` says which kind a file holds whose lines only end in a score, as pyeer's do."""
@@ -89,7 +96,8 @@ class ScoreReader:
         if all(side in table and not table[side].has_nulls() for side in SIDES):
             samples = self.samples.numbers(table["probe"]), self.samples.numbers(table["reference"])
         if "probe_eye" not in table:
-            eyes = [self.eyes.numbers(table[side], self.eye_of) for side in SIDES]
+            labels = {name: self._eye_of(name) for side in SIDES for name in table[side].unique()}
+            eyes = [self.eyes.numbers(table[side].replace(labels)) for side in SIDES]
         elif any(table[f"{side}_eye"].has_nulls() for side in SIDES):
             raise _unlabelled(name)
         else:
@@ -167,10 +175,7 @@ def _cells(block: bytes, delimiter: str, columns: Sequence[str | None]) -> pl.Da
         raise ValueError("its last line is cut short")
     # Reading numbers directly is faster, but spreadsheets that part cells otherwise may write decimal commas.
     number = pl.Float64 if delimiter == "," else pl.String
-    schema = {
-        c or f"other {i}": number if c == "distance" else pl.Categorical if c else pl.String
-        for i, c in enumerate(columns)
-    }
+    schema = {c or f"other {i}": number if c == "distance" else pl.String for i, c in enumerate(columns)}
     wanted = [index for index, column in enumerate(columns) if column]
     table = pl.read_csv(
         block, has_header=False, separator=delimiter, schema=schema, columns=wanted, raise_if_empty=False
@@ -196,7 +201,7 @@ def _words(block: bytes, columns: dict[int, str], count: int) -> pl.DataFrame:
     words = words.filter(words.list.len() > 0)
     if -1 not in columns and (words.list.len() != count).any():
         raise ValueError(f"not every line has {count} columns")
-    kinds = {name: pl.Float64 if name == "distance" else pl.Categorical for name in columns.values()}
+    kinds = {name: pl.Float64 if name == "distance" else pl.String for name in columns.values()}
     return pl.DataFrame({name: words.list.get(index).cast(kinds[name]) for index, name in columns.items()})
 
 
