@@ -53,7 +53,7 @@ def test_a_killed_run_leaves_the_earlier_file(sh):
         assert "another run" in sh("iris-encode input.tar -o codes.npz", 1).stderr
     assert Path("codes.npz").read_text() == "earlier"
     sh("iris-encode input.tar --method loggabor -o codes.npz")
-    assert sorted(os.listdir()) == ["codes.npz", "input.tar"]
+    assert sorted(map(str, Path().iterdir())) == ["codes.npz", "input.tar"]
 
 
 @pytest.mark.parametrize(("number", "code"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
@@ -61,7 +61,7 @@ def test_an_interrupted_run_cleans_up(sh, number, code):
     with half_way(sh, "iris-fuse", "-j2", "-o", "out") as process:
         os.killpg(process.pid, number)
         assert (process.wait(60), process.stderr.read()) == (code, b"")
-    assert os.listdir() == ["input.tar"]
+    assert list(Path().iterdir()) == [Path("input.tar")]
 
 
 def test_a_full_disk_publishes_nothing(here):

@@ -31,7 +31,8 @@ def test_pipes_and_folders_give_the_same_scores_whatever_the_jobs(here):
 
 def test_shrinking_makes_artificial_eyes_harder(sh):
     sh("iris-synth --eyes 12 -o eyes")
-    line = "iris-downscale eyes --factor {} | iris-normalize | iris-encode --method loggabor | iris-match | iris-eer --json"
+    line = "iris-downscale eyes --factor {} | iris-normalize | "
+    line += "iris-encode --method loggabor | iris-match | iris-eer --json"
     full, small = (json.loads(sh(line.format(factor)).stdout)["eer"] for factor in (1, 16))
     assert full < 0.02 and small > 0.1
 

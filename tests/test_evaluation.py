@@ -80,11 +80,8 @@ def test_d_prime_and_mcnemar():
 @pytest.fixture
 def rows(here):
     """Scores with errors among them."""
-    return table(
-        here(
-            "iris-downscale eyes --size 16 | iris-normalize | iris-encode --like codes.npz -o poor.npz; iris-match poor.npz | tee poor.csv"
-        )
-    )
+    here("iris-downscale eyes --size 16 | iris-normalize | iris-encode --like codes.npz -o poor.npz")
+    return table(here("iris-match poor.npz | tee poor.csv"))
 
 
 def report(sh, arguments):

@@ -60,9 +60,8 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_dies(here):
         here(f"iris-synth --eyes 40 --cluster {address} -o far")
         assert killed_at == [False]
         here(f"iris-prep raw --cluster {address} | iris-normalize | iris-encode --cluster {address} -o far.npz")
-        here(
-            f"iris-match far.npz --cluster {address} -o far.csv; iris-match --cluster {address} < far.npz | cmp - far.csv"
-        )
+        here(f"iris-match far.npz --cluster {address} -o far.csv")
+        here(f"iris-match --cluster {address} < far.npz | cmp - far.csv")
     here("iris-synth --eyes 40 -j1 -o near; iris-prep raw -j1 | iris-normalize | iris-encode | cmp - far.npz")
     here("iris-match far.npz -j1 | cmp - far.csv")
     assert contents("far") == contents("near")

@@ -70,9 +70,8 @@ def test_the_wheel_runs_the_demo_by_itself(sh):
     weights = list(Path("site/iristools/weights").glob("*.npz"))
     assert len(weights) == 5 and sum(path.stat().st_size for path in weights) < 20e6
     assert all(path.with_suffix(".md").exists() for path in weights)
-    done = sh(
-        f"export PYTHONPATH=$PWD/site; python -c 'import iristools as i; print(i.__file__)'; bash {ROOT}/docs/demo.sh out 4"
-    )
+    where = "python -c 'import iristools; print(iristools.__file__)'"
+    done = sh(f"export PYTHONPATH=$PWD/site; {where}; bash {ROOT}/docs/demo.sh out 4")
     assert "/site/iristools" in done.stdout and done.stdout.count("\nEER  ") == 2
     assert Path("out/stills.png").exists() and Path("out/video.png").exists()
 
@@ -97,9 +96,8 @@ def test_recipe_for_a_method_of_ones_own(here):
 
 
 def test_recipe_for_duplicates(here):
-    here(
-        "mv raw mixed; cp mixed/001/L/01.png mixed/001/L/copy.PNG; mkdir mixed/x; mv mixed/002/R/03.png mixed/x; echo > mixed/bad.jpg"
-    )
+    here("mv raw mixed; cp mixed/001/L/01.png mixed/001/L/copy.PNG")
+    here("mkdir mixed/x; mv mixed/002/R/03.png mixed/x; echo > mixed/bad.jpg")
     here(blocks("recipes.md", "sh", "Convert"))
     assert [(row["probe"], row["reference"]) for row in table("duplicates.csv")] == [("001/L/01.png", "001/L/copy.PNG")]
     assert {(row["probe_eye"], row["reference_eye"]) for row in table("mislabelled.csv")} == {("002/R", "x")}

@@ -89,9 +89,8 @@ def test_a_fine_tuned_code_is_another_encoder(sh):
 
 def test_the_commands_train_what_does_not_ship(here):
     here("iris-prep raw --align -o aligned; iris-train pca aligned -o pca.npz; iris-train gmm eyes -o gmm.npz")
-    here(
-        "iris-train srcnn eyes --fine-tune --part x2 --minutes 0.005 | iris-train srcnn --init /dev/stdin --join > s.npz"
-    )
+    here("iris-train srcnn eyes --fine-tune --part x2 --minutes 0.005 -o x2.npz")
+    here("iris-train srcnn --init x2.npz --join > s.npz")
     line = "iris-downscale aligned --size 29 | iris-sr {} | iris-quality --reference aligned --measures psnr --mean"
     bicubic, *others = (
         float(table(here(line.format(o)))[0]["psnr"]) for o in ("--method bicubic", "--model pca.npz", "--model s.npz")

@@ -36,9 +36,9 @@ class Encoder:
             raise UnusableError("no visible iris")
         means = (image * mask).sum(axis=1, keepdims=True) / np.maximum(mask.sum(axis=1, keepdims=True), 1)
         texture = np.where(mask, image - means, 0).astype(np.float32)
-        texture = cv2.GaussianBlur(texture, (1, 0), 0, sigmaY=RADIAL_SIGMA * self.grid[0] / GRID[0])
+        smooth = cv2.GaussianBlur(texture, (1, 0), 0, sigmaY=RADIAL_SIGMA * self.grid[0] / GRID[0])
         cells = (self.band.rows, self.band.columns)
-        response = np.fft.ifft(np.fft.fft(cv2.resize(texture, cells[::-1])) * self.filters)
+        response = np.fft.ifft(np.fft.fft(cv2.resize(smooth, cells[::-1])) * self.filters)
         valid = resize_mask(mask, cells) & (np.abs(response).max(axis=0) > 1e-3)
         return pack_code([self.band], [(np.concatenate([response.real > 0, response.imag > 0]), valid)])
 

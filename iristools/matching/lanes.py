@@ -1,12 +1,15 @@
 """A numba type for 16 64-bit words at once, which LLVM maps onto the vector registers that the CPU has."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+intrinsic: Callable[..., Any] = extending.intrinsic  # its callers pass one argument fewer than it declares
 
 WIDTH = 16
 VECTOR = ir.VectorType(ir.IntType(64), WIDTH)

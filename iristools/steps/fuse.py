@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
+from inspect import signature
 from itertools import groupby
 from pathlib import Path
 
@@ -30,13 +31,13 @@ class Merged:
     tried: bool = False
 
 
-def fuse(inputs: Sequence[Path], run: Run, *, method: str, model: Path | None, enlarge: bool, register: bool) -> None:
+def fuse(inputs: Sequence[Path], run: Run, *, method: str, model: Path | None, **given: bool) -> None:
     module, name = METHODS[method].split(":")
-    mixture = load_model(model, "gmm") if method in ("gq", "lq") else None
-    options = {} if method == "robust" else {"enlarge": enlarge, "register": register}
-    fusion = getattr(import_module(f"iristools.fusion.{module}"), name)(
-        **options, **({"model": mixture} if mixture else {})
-    )
+    kind = getattr(import_module(f"iristools.fusion.{module}"), name)
+    accepted = signature(kind).parameters
+    options = {option: value for option, value in given.items() if option in accepted}
+    mixture = load_model(model, "gmm") if "model" in accepted else None
+    fusion = kind(**options, model=mixture) if mixture else kind(**options)
     source = replace(sharded(open_samples(inputs, "strips"), run), count=None)
     header = source.header.after("iris-fuse", {"method": method, "model": mixture and mixture.digest} | options)
     runs = (part for _, frames in groupby(source.samples, lambda s: s.sequence) for part in batched(frames, AT_ONCE))

@@ -45,7 +45,7 @@ def match(inputs: Sequence[Path], how: Matching, run: Run, *, pairs: Path | None
         for result in results:
             add(result.scores)
             written += len(result.scores.probe)
-            failed += np.count_nonzero(np.isnan(result.scores.comparison.distance))
+            failed += int(np.count_nonzero(np.isnan(result.scores.comparison.distance)))
             left_out += result.left_out
     log.info("%d pairs, %d failed; left out %d that share a capture or a sequence", written, failed, left_out)
 

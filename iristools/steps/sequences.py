@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from pathlib import Path
+from typing import Any
 
 from iristools.alignment import surroundings
 from iristools.errors import UnreadableError, UnusableError
@@ -72,8 +73,13 @@ def measured(sample: Sample, eye: Eye) -> Outcome:
 
 def tracked(results: Iterable[Outcome | Frame]) -> Iterator[Outcome]:
     """Stills as they are, and each video as one sequence after another."""
-    for video, group in groupby(results, lambda result: isinstance(result, Frame) and result.video.key):
-        yield from _tracks(group) if video else group  # type: ignore[arg-type, misc]
+
+    def video_of(result: Outcome | Frame) -> str | None:
+        return result.video.key if isinstance(result, Frame) else None
+
+    for video, group in groupby(results, video_of):
+        same_kind: Iterable[Any] = group
+        yield from _tracks(same_kind) if video else same_kind
 
 
 def screened(outcomes: Iterable[Outcome], *, by_folder: bool) -> Iterator[Outcome]:

@@ -88,7 +88,7 @@ class Tiling:
         else:
             rows = zip(probes[:, None], shortlist, wanted, strict=True)
             scores = joined([self._scores(p, references[s], w[None, s]) for p, s, w in rows])
-        return Result(tile[0], scores, np.count_nonzero(related))
+        return Result(tile[0], scores, int(np.count_nonzero(related)))
 
     def compare_listed(self, pairs: np.ndarray) -> Result:
         """Compare (n, 2) pairs, keeping their order."""
@@ -96,7 +96,7 @@ class Tiling:
         for probe in np.unique(pairs[:, 0])[:, None]:
             rows = np.flatnonzero(pairs[:, 0] == probe)
             related = self.kinship.between(probe, pairs[rows, 1])
-            left_out += np.count_nonzero(related)
+            left_out += int(related.sum())
             parts.append(self._scores(probe, pairs[rows, 1], ~related))
             places.append(rows[~related[0]])
         return Result(range(0), joined(parts).at(np.argsort(np.concatenate(places))), left_out)

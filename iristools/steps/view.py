@@ -38,14 +38,14 @@ def view(
     chosen = heapq.nsmallest(limit, shown, (lambda _: 0) if in_order else _confidence)
     if not chosen:
         raise IrisError("the input holds no samples")
-    strips = [part.header.kind == "strips" for part in (first, *others)]
+    strips = [header.kind == "strips" for header in (first.header, *(other.header for other in others))]
     if quality and not any(strips):
         raise IrisError("--quality draws under strips; run iris-normalize first")
     model = load_model(None, "gmm") if quality else None
     rows = [[sample, *(other.find(sample) for other in others)] for sample in chosen]
     tiles = [[_tile(s, kind, size, plain, model) for s, kind in zip(row, strips, strict=True)] for row in rows]
     sheet = contact_sheet(tiles, columns or max(WIDTH // (size * (len(strips) + sum(strips))), 1))
-    with published(run.output, inputs=[path for part in (first, *others) for path in part.paths]) as file:
+    with published(run.output, inputs=[*first.paths, *(path for other in others for path in other.paths)]) as file:
         sheet.save(file, "JPEG" if run.output and run.output.suffix.lower() in (".jpg", ".jpeg") else "PNG")
     log.info("drew %d samples", len(chosen))
 

@@ -18,7 +18,7 @@ class Course(course.Course):
     parts: ClassVar[dict[str, dict[str, Any]]] = {
         f"x{factor}": {"architecture": "Srcnn", "arguments": {}} for factor in (2, 4, 8, 16)
     }
-    default_parts = ("x2", "x4")
+    default_parts: ClassVar[tuple[str, ...]] = ("x2", "x4")
     kinds = ("eyes", "images")
     least_side = 168
     batch = 192
