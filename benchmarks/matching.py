@@ -103,7 +103,6 @@ def search(options: Namespace, folder: Path) -> None:
             spools[name].extend(np.concatenate(sectors, -1) if "mask" in name else ~np.concatenate(sectors, -1))
     write_gallery(folder / "g.npz", real.encoder, options.gallery, spools)
     write_gallery(folder / "p.npz", real.encoder, len(probes), {n: a[probes] for n, a in arrays.items()})
-    write_gallery(folder / "few.npz", real.encoder, 256, {n: a[probes[:256]] for n, a in arrays.items()})
     write_gallery(folder / "one.npz", real.encoder, 1, {n: a[probes[:1]] for n, a in arrays.items()})
     write_gallery(folder / "mates.npz", real.encoder, len(enrolled), {n: a[enrolled] for n, a in arrays.items()})
     rows = [
@@ -111,7 +110,7 @@ def search(options: Namespace, folder: Path) -> None:
             f"{count} probes {flag}",
             command(f"iris-match g.npz {name}.npz --top 10 {flag} -o top.csv", folder, cores=1),
         ]
-        for name, count in (("one", 1), ("few", 256))
+        for name, count in (("one", 1), ("p", len(probes)))
         for flag in ("", "--exhaustive")
     ]
     command("iris-match g.npz p.npz --top 10 -o top.csv; iris-match mates.npz p.npz -o mates.csv", folder)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from iristools.matching import MAX_ROTATION
 from iristools.matching.comparison import Comparison, uncompared
 
 MIN_OVERLAP = 0.05  # of a band's cells; a pair with fewer in common has no distance
-GLANCE_BITS = 1024  # about how much of a code the first pass of a search reads
+GLANCE_WORDS = 12  # about how much of a code the first pass of a search reads
+SHORTLIST = 0.01  # the share of the references that it keeps
 
 
 class CodeComparator:
@@ -39,25 +41,33 @@ class CodeComparator:
 
     def compare(self, probes: np.ndarray, references: np.ndarray) -> Comparison:
         """Each of these probes against each of these references, both given by index."""
-        return self._compare(probes, references, glance=False)
-
-    def shortlist(self, probes: np.ndarray, references: np.ndarray, count: int) -> np.ndarray | None:
-        """For each probe, the places in `references` of the `count` closest by a small part of the code."""
-        if self.device != "cpu":
-            return None
-        distance = self._compare(probes, references, glance=True).distance
-        return np.sort(np.argpartition(distance, count - 1, axis=1)[:, :count], axis=1)
-
-    def _compare(self, probes: np.ndarray, references: np.ndarray, *, glance: bool) -> Comparison:
         result = None
         for level, rows, columns in self._by_band(probes, references):
-            part = self._in_band(level, probes[rows], references[columns], glance)
+            part = self._in_band(level, probes[rows], references[columns])
             if rows.all() and columns.all():
                 return part
             result = result or uncompared(len(probes), len(references))
             for whole, piece in zip(result, part, strict=True):
                 whole[np.ix_(rows, columns)] = piece
         return result or uncompared(len(probes), len(references))
+
+    def shortlist(self, probes: np.ndarray, references: np.ndarray, least: int) -> list[np.ndarray]:
+        """For each probe, the places in `references` of `least` or more that a part of the code finds most alike."""
+        from iristools.matching import kernel
+
+        places = [[np.empty(0, int)] for _ in probes]
+        for level, rows, columns in self._by_band(probes, references):
+            band, among = self.bands[level], np.flatnonzero(columns)
+            stride = max(band.words * band.planes // GLANCE_WORDS, 1)
+            operands = self._operands(level, probes[rows], references[columns])
+            likeness = kernel.glance(*operands, band.rows * band.columns, stride)
+            # The cut is found in every eighth, which is enough.
+            sample = likeness[:, ::8]
+            rank = sample.shape[1] - int(SHORTLIST * sample.shape[1]) - least
+            cuts = np.partition(sample, rank, axis=1)[:, rank] if rank > 0 else np.zeros(len(sample))
+            for row, alike, cut in zip(np.flatnonzero(rows), likeness, cuts, strict=True):
+                places[row].append(among[np.flatnonzero(alike >= cut)])
+        return [np.sort(np.concatenate(parts)) for parts in places]
 
     def _by_band(self, probes: np.ndarray, references: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Rectangles of pairs that share their finest common band."""
@@ -67,29 +77,28 @@ class CodeComparator:
                 if rows.any() and columns.any():
                     yield filled - 1, rows, columns
 
-    def _in_band(self, level: int, probes: np.ndarray, references: np.ndarray, glance: bool) -> Comparison:
-        band, weights = self.bands[level], self._weights[level]
+    def _shifts(self, band: Band) -> np.ndarray:
         reach = min(int(self.max_rotation * band.columns / 360 + 1e-9), band.columns // 2)
-        shifts = np.array(sorted(range(-reach, reach + 1), key=abs))  # so that ties go to the smallest
+        return np.array(sorted(range(-reach, reach + 1), key=abs))  # so that ties go to the smallest
+
+    def _operands(self, level: int, probes: np.ndarray, references: np.ndarray) -> tuple[Any, Any, Any, Any]:
         ours = self.probes[f"code{level}"][probes], self.probes[f"mask{level}"][probes]
         theirs = self.references[f"code{level}"], self.references[f"mask{level}"]
-        planes, stride = band.planes, 1
-        if glance:
-            stride = max(band.rows * band.columns * planes // GLANCE_BITS, 1)
-            weights = np.where(np.isnan(weights), weights[np.isfinite(weights)][0], weights)
-        arguments = ours, theirs, references.astype(np.int64), shifts * band.rows, weights, planes
+        return ours, theirs, references.astype(np.int64), self._shifts(self.bands[level]) * self.bands[level].rows
+
+    def _in_band(self, level: int, probes: np.ndarray, references: np.ndarray) -> Comparison:
+        band, weights, operands = self.bands[level], self._weights[level], self._operands(level, probes, references)
         if self.device == "cpu":
             from iristools.matching import kernel
 
-            differing, common, turn = kernel.best_turns(*arguments, stride)
+            differing, common, turn = kernel.best_turns(*operands, weights)
         else:
             from iristools.matching import tensors
 
-            differing, common, turn = tensors.best_turns(*arguments, device=self.device)
-        bits = common * planes
-        agreement = (bits - 2 * differing) * weights[common] * stride**band.exponent
-        distance = np.maximum(0.5 - band.gain * (agreement - band.offset), 0)
-        return Comparison(distance, (shifts * (360 / band.columns)).astype(np.float32)[turn], bits)
+            differing, common, turn = tensors.best_turns(*operands, weights, device=self.device)
+        bits = common * band.planes
+        distance = np.maximum(0.5 - band.gain * ((bits - 2 * differing) * weights[common] - band.offset), 0)
+        return Comparison(distance, (self._shifts(band) * (360 / band.columns)).astype(np.float32)[turn], bits)
 
 
 def threshold_at(fmr: float) -> float:

@@ -20,9 +20,6 @@ class Comparator(Protocol):
     def compare(self, probes: np.ndarray, references: np.ndarray) -> Comparison:
         """Each of these probes against each of these references, both given by index."""
 
-    def shortlist(self, probes: np.ndarray, references: np.ndarray, count: int) -> np.ndarray | None:
-        """For each probe, the places in `references` of `count` likely matches; None to try them all."""
-
 
 def uncompared(*shape: int) -> Comparison:
     return Comparison(np.full(shape, np.nan), np.zeros(shape, np.float32), np.zeros(shape, np.int32))

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from iristools.matching.lanes import WIDTH, load, popcount, splat, store
+from iristools.matching.lanes import WIDTH, larger, load, popcount, splat, store
 
+Codes = tuple[np.ndarray, np.ndarray]  # codes (n, planes, words) and masks (n, words)
+Planes = tuple[int, ...]  # only its length counts
 Counts = tuple[np.ndarray, np.ndarray, np.ndarray]  # differing bits, common cells, index of the turn
 
 
@@ -18,35 +20,38 @@ def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
         return njit(function, nogil=True)
 
 
-def best_turns(
-    probes: tuple[np.ndarray, np.ndarray],
-    gallery: tuple[np.ndarray, np.ndarray],
-    references: np.ndarray,
-    turns: np.ndarray,
-    weights: np.ndarray,
-    planes: int,
-    stride: int = 1,
-) -> Counts:
+def best_turns(probes: Codes, gallery: Codes, references: np.ndarray, turns: np.ndarray, weights: np.ndarray) -> Counts:
     """For each probe and reference, the counts at the turn with the highest weighted agreement.
 
-    `probes` and `gallery` are codes (n, planes, words) and masks (n, words). `turns` are in cells.
-    `weights[c]` multiplies agreeing less differing bits when c cells are common; NaN rules a turn out, and
-    a pair with no turn left has no common cells. Only the first `planes` and every `stride`-th word count.
+    `turns` are in cells. `weights[c]` multiplies agreeing less differing bits when c cells are common; NaN rules a
+    turn out, and a pair with no turn left has no common cells.
     """
-    turned = _turn(*probes, turns, len(weights) - 1, planes, stride)
-    shape = (len(turned), len(references))
+    shape = (len(probes[0]), len(references))
     counts = np.zeros(shape, np.int32), np.zeros(shape, np.int32), np.zeros(shape, np.int16)
-    codes, masks = (array.view() for array in gallery)
-    codes.flags.writeable = masks.flags.writeable = False  # one compiled version, mapped or not
-    # A tuple's length is known when compiling, so the loop over planes is unrolled.
-    _count(turned, codes, masks, references, weights, (0,) * planes, stride, *counts)
+    _count(*_operands(probes, gallery, turns, len(weights) - 1, 1), references, weights, *counts)
     return counts
 
 
+def glance(
+    probes: Codes, gallery: Codes, references: np.ndarray, turns: np.ndarray, cells: int, stride: int
+) -> np.ndarray:
+    """A rough likeness from every `stride`-th word: agreeing less differing bits, over the root of the cells."""
+    likeness = np.empty((len(probes[0]), len(references)), np.float32)
+    _glance(*_operands(probes, gallery, turns, cells, stride), references, stride, likeness)
+    return likeness
+
+
+def _operands(probes: Codes, gallery: Codes, turns: np.ndarray, cells: int, stride: int) -> tuple[Any, ...]:
+    codes, masks = (array.view() for array in gallery)
+    codes.flags.writeable = masks.flags.writeable = False  # one compiled version, mapped or not
+    # A tuple's length is known when compiling, so the loops over planes are unrolled.
+    return _turn(*probes, turns, cells, stride), codes, masks, (0,) * codes.shape[1]
+
+
 @_compiled
-def _turn(codes: np.ndarray, masks: np.ndarray, turns: np.ndarray, cells: int, planes: int, stride: int) -> np.ndarray:
+def _turn(codes: np.ndarray, masks: np.ndarray, turns: np.ndarray, cells: int, stride: int) -> np.ndarray:
     """Every probe at every turn, as (probe, turn, word, mask and planes)."""
-    words = masks.shape[1]
+    _, planes, words = codes.shape
     turned = np.empty((len(masks), len(turns), (words + stride - 1) // stride, 1 + planes), np.uint64)
     twice = np.empty(2 * words + 2, np.uint64)  # the string of bits and a copy: any turn is a window on it
     whole, rest = cells // 64, np.uint64(cells % 64)
@@ -68,44 +73,61 @@ def _turn(codes: np.ndarray, masks: np.ndarray, turns: np.ndarray, cells: int, p
     return turned
 
 
+@njit(inline="always")
+def _new_block(turned: np.ndarray) -> np.ndarray:
+    """Room for 16 references as (word, mask and planes, lane), starting on a cache line."""
+    spare = np.zeros(turned.shape[2] * turned.shape[3] * WIDTH + 8, np.uint64)
+    return spare[(64 - spare.ctypes.data % 64) // 8 :]
+
+
+@njit(inline="always")
+def _transpose(
+    block: np.ndarray, codes: np.ndarray, masks: np.ndarray, planes: Planes, references: np.ndarray, stride: int
+) -> None:
+    for lane in range(len(references)):
+        reference = np.uint64(references[lane])
+        for word in range((masks.shape[1] + stride - 1) // stride):
+            place, source = word * (1 + len(planes)) * WIDTH + lane, np.uint64(word * stride)
+            block[np.uint64(place)] = masks[reference, source]
+            for plane in range(len(planes)):
+                block[np.uint64(place + (1 + plane) * WIDTH)] = codes[reference, plane, source]
+
+
+@njit(inline="always")
+def _tally(block: np.ndarray, turned: np.ndarray, probe: int, turn: int, planes: Planes) -> tuple[Any, Any]:
+    """The differing bits and the common cells of one turned probe with each reference of the block."""
+    depth = 1 + len(planes)
+    bits = cells = splat(0)
+    for word in range(turned.shape[2]):
+        both = load(block, word * depth * WIDTH) & splat(turned[probe, turn, word, 0])
+        cells = cells + popcount(both)
+        for plane in range(1, depth):
+            theirs = load(block, (word * depth + plane) * WIDTH)
+            bits = bits + popcount((theirs ^ splat(turned[probe, turn, word, plane])) & both)
+    return bits, cells
+
+
 @_compiled
 def _count(
     turned: np.ndarray,
     codes: np.ndarray,
     masks: np.ndarray,
+    planes: Planes,
     references: np.ndarray,
     weights: np.ndarray,
-    planes: tuple[int, ...],
-    stride: int,
     differing: np.ndarray,
     common: np.ndarray,
     chosen: np.ndarray,
 ) -> None:
-    words, depth = turned.shape[2], 1 + len(planes)
-    spare = np.zeros(words * depth * WIDTH + 8, np.uint64)
-    block = spare[(64 - spare.ctypes.data % 64) // 8 :]  # on a cache line, as (word, mask and planes, lane)
-    tallies = np.empty((turned.shape[1], 2, WIDTH), np.uint64)
+    block, tallies = _new_block(turned), np.empty((turned.shape[1], 2, WIDTH), np.uint64)
     for start in range(0, len(references), WIDTH):
-        lanes = min(WIDTH, len(references) - start)
-        for lane in range(lanes):
-            reference = np.uint64(references[start + lane])
-            for word in range(words):
-                place, source = word * depth * WIDTH + lane, np.uint64(word * stride)
-                block[np.uint64(place)] = masks[reference, source]
-                for plane in range(len(planes)):
-                    block[np.uint64(place + (1 + plane) * WIDTH)] = codes[reference, plane, source]
+        _transpose(block, codes, masks, planes, references[start : start + WIDTH], 1)
         for probe in range(len(turned)):
             for turn in range(turned.shape[1]):
-                bits = cells = splat(0)
-                for word in range(words):
-                    both = load(block, word * depth * WIDTH) & splat(turned[probe, turn, word, 0])
-                    cells = cells + popcount(both)
-                    for plane in range(1, depth):
-                        theirs = load(block, (word * depth + plane) * WIDTH)
-                        bits = bits + popcount((theirs ^ splat(turned[probe, turn, word, plane])) & both)
+                bits, cells = _tally(block, turned, probe, turn, planes)
                 store(tallies, 2 * turn * WIDTH, bits)
                 store(tallies, (2 * turn + 1) * WIDTH, cells)
-            for lane in range(lanes):
+            for lane in range(min(WIDTH, len(references) - start)):
                 best, best_turn = -np.inf, -1
                 for turn in range(turned.shape[1]):
                     count = tallies[turn, 1, lane]
@@ -117,3 +139,30 @@ def _count(
                     differing[probe, start + lane] = tallies[best_turn, 0, lane]
                     common[probe, start + lane] = tallies[best_turn, 1, lane]
                     chosen[probe, start + lane] = best_turn
+
+
+@_compiled
+def _glance(
+    turned: np.ndarray,
+    codes: np.ndarray,
+    masks: np.ndarray,
+    planes: Planes,
+    references: np.ndarray,
+    stride: int,
+    likeness: np.ndarray,
+) -> None:
+    block, winners = _new_block(turned), np.empty(WIDTH, np.int64)
+    roots = (np.arange(64 * turned.shape[2] + 1) + 1.0) ** -0.5
+    for start in range(0, len(references), WIDTH):
+        _transpose(block, codes, masks, planes, references[start : start + WIDTH], stride)
+        for probe in range(len(turned)):
+            best = splat(0)  # the margin in the high half of each lane, and its cells in the low half
+            for turn in range(turned.shape[1]):
+                bits, cells = _tally(block, turned, probe, turn, planes)
+                margin = cells - bits - bits
+                for _ in range(1, len(planes)):
+                    margin = margin + cells
+                best = larger(best, (margin << splat(32)) + cells)
+            store(winners, 0, best)
+            for lane in range(min(WIDTH, len(references) - start)):
+                likeness[probe, start + lane] = (winners[lane] >> 32) * roots[np.uint32(winners[lane])]

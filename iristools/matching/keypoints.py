@@ -30,9 +30,6 @@ class KeypointComparator:
                     result.bits[row, column] = kept
         return result
 
-    def shortlist(self, probes: np.ndarray, references: np.ndarray, count: int) -> None:
-        return None
-
     def _template(self, side: int, index: int) -> tuple[np.ndarray, np.ndarray]:
         arrays, starts = self.sides[side]
         span = slice(starts[index], starts[index + 1])

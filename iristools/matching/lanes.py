@@ -69,6 +69,12 @@ def popcount(_: Any, value: Any) -> Any:
     return LANES(LANES), generate
 
 
+@intrinsic
+def larger(_: Any, left: Any, right: Any) -> Any:
+    """Lane by lane, of signed numbers."""
+    return LANES(LANES, LANES), lambda c, builder, s, a: builder.select(builder.icmp_signed(">", *a), *a)
+
+
 def _define(symbol: Any, instruction: str) -> None:
     @intrinsic
     def apply(_: Any, left: Any, right: Any) -> Any:
@@ -78,5 +84,7 @@ def _define(symbol: Any, instruction: str) -> None:
 
 
 _define(operator.add, "add")
+_define(operator.sub, "sub")
+_define(operator.lshift, "shl")
 _define(operator.and_, "and_")
 _define(operator.xor, "xor")

@@ -12,12 +12,11 @@ def best_turns(
     references: np.ndarray,
     turns: np.ndarray,
     weights: np.ndarray,
-    planes: int,
     *,
     device: str,
 ) -> tuple[np.ndarray, ...]:
     """What `kernel.best_turns` gives, exactly: sums of ±1 lose nothing in float32."""
-    cells = len(weights) - 1
+    cells, planes = len(weights) - 1, probes[0].shape[1]
     table = torch.from_numpy(weights).to(device)
 
     def signs_and_masks(codes: np.ndarray, masks: np.ndarray) -> tuple[torch.Tensor, torch.Tensor]:

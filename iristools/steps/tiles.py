@@ -19,7 +19,7 @@ from iristools.steps.pairing import Kinship, units_of
 TILE_PAIRS = 1 << 18  # of frames
 TILE_REFERENCES = 1 << 14
 SEARCH_FROM = 50_000  # references, below which a first pass saves little
-SHORTLIST = 0.01  # the share of the references that a first pass keeps
+SEARCH_TILE = (64, 1 << 17)  # probes and references
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,8 @@ class Tiling:
         self.kinship = Kinship(self.probes, self.references)
         self.comparator = self._comparator()
         self.binary = isinstance(self.comparator, CodeComparator)
+        quick = how.top and not (how.exhaustive or how.by) and self.binary and device == "cpu"
+        self.searching = quick and len(self.references) >= SEARCH_FROM
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"comparator": None}  # its arrays are mapped again where the worker runs
@@ -68,27 +70,26 @@ class Tiling:
         """The probes in runs short enough for a tile, and for every shard to get several."""
         pairs = TILE_PAIRS * (4 if self.how.top else 1) if self.binary else 1024
         height = pairs // min(len(self.references.members), TILE_REFERENCES)
+        if self.searching:
+            height = SEARCH_TILE[0]
         if shards > 1:
             height = min(height, len(self.probes.members) // (8 * shards))
         return self.probes.spans(0, max(height, 1))
 
     def tiles(self, probes: range) -> list[tuple[range, range]]:
         first = probes.start + 1 if self.unordered else 0
-        return [(probes, references) for references in self.references.spans(first, TILE_REFERENCES)]
+        width = SEARCH_TILE[1] if self.searching else TILE_REFERENCES
+        return [(probes, references) for references in self.references.spans(first, width)]
 
     def compare_tile(self, tile: tuple[range, range]) -> Result:
         probes, references = (np.arange(span.start, span.stop) for span in tile)
-        wanted = np.ones((len(probes), len(references)), bool)
-        if self.probes is self.references:
-            wanted = probes[:, None] < references if self.unordered else probes[:, None] != references
-        related = self.kinship.between(probes, references) & wanted
-        wanted ^= related
-        if (shortlist := self._shortlist(probes, references)) is None:
-            scores = self._scores(probes, references, wanted)
-        else:
-            rows = zip(probes[:, None], shortlist, wanted, strict=True)
-            scores = joined([self._scores(p, references[s], w[None, s]) for p, s, w in rows])
-        return Result(tile[0], scores, int(np.count_nonzero(related)))
+        if not self.searching:
+            return Result(tile[0], *self._compared(probes, references))
+        assert isinstance(self.comparator, CodeComparator) and self.how.top
+        members = self.probes.members[probes], self.references.members[references]
+        shortlists = zip(probes[:, None], self.comparator.shortlist(*members, self.how.top), strict=True)
+        parts = [self._compared(probe, references[places]) for probe, places in shortlists if len(places)]
+        return Result(tile[0], joined([scores for scores, _ in parts]), sum(left_out for _, left_out in parts))
 
     def compare_listed(self, pairs: np.ndarray) -> Result:
         """Compare (n, 2) pairs, keeping their order."""
@@ -96,21 +97,21 @@ class Tiling:
         for probe in np.unique(pairs[:, 0])[:, None]:
             rows = np.flatnonzero(pairs[:, 0] == probe)
             related = self.kinship.between(probe, pairs[rows, 1])
+            scores, kept = self._scores(probe, pairs[rows, 1], ~related)
+            parts.append(scores)
+            places.append(rows[kept[0]])
             left_out += int(related.sum())
-            parts.append(self._scores(probe, pairs[rows, 1], ~related))
-            places.append(rows[~related[0]])
         return Result(range(0), joined(parts).at(np.argsort(np.concatenate(places))), left_out)
 
-    def _shortlist(self, probes: np.ndarray, references: np.ndarray) -> np.ndarray | None:
-        how = self.how
-        if not how.top or how.exhaustive or how.by or len(self.references) < SEARCH_FROM:
-            return None
-        count = int(SHORTLIST * len(references)) + 4 * how.top
-        if 4 * count > len(references):
-            return None
-        return self.comparator.shortlist(self.probes.members[probes], self.references.members[references], count)
+    def _compared(self, probes: np.ndarray, references: np.ndarray) -> tuple[Scores, int]:
+        wanted = np.ones((len(probes), len(references)), bool)
+        if self.probes is self.references:
+            wanted = probes[:, None] < references if self.unordered else probes[:, None] != references
+        related = self.kinship.between(probes, references) & wanted
+        return self._scores(probes, references, wanted ^ related)[0], int(np.count_nonzero(related))
 
-    def _scores(self, probes: np.ndarray, references: np.ndarray, wanted: np.ndarray) -> Scores:
+    def _scores(self, probes: np.ndarray, references: np.ndarray, wanted: np.ndarray) -> tuple[Scores, np.ndarray]:
+        """The scores of the wanted pairs that --top and --threshold keep, and which pairs those are."""
         (ours, rows), (theirs, columns) = self.probes.frames(probes), self.references.frames(references)
         comparison = self.comparator.compare(ours, theirs)
         if self.how.by:
@@ -123,7 +124,7 @@ class Tiling:
             last = min(self.how.top, len(references)) - 1
             wanted = np.isfinite(distance) & ~(distance > np.partition(distance, last, axis=1)[:, [last]])
         ours, theirs = np.broadcast_arrays(probes[:, None], references)
-        return Scores(ours[wanted], theirs[wanted], comparison.at(wanted))
+        return Scores(ours[wanted], theirs[wanted], comparison.at(wanted)), wanted
 
     def _comparator(self) -> Comparator:
         encoder = self.collections[0].encoder
