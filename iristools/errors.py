@@ -5,6 +5,10 @@ class IrisError(Exception):
     """The run cannot go on. The message is one line: the file, the cause and the remedy."""
 
 
+class OptionError(IrisError):
+    """Options that do not go together."""
+
+
 class UnreadableError(IrisError):
     """One input file cannot be decoded. A run goes on, so that it can name all such files."""
 

@@ -127,6 +127,8 @@ def test_outputs_spare_inputs_and_the_users_files(here):
         "iris-match -o codes.npz < codes.npz",
         "iris-quality eyes -o eyes/manifest.csv",
         "iris-encode strips -o strips",
+        "iris-view raw -o raw/001/L/01.png",
+        "iris-view eyes -o eyes/images/001/L/01.png",
     ):
         here(line, 1)
     assert contents(".") == before

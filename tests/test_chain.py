@@ -75,7 +75,8 @@ def test_like_takes_another_programs_images(here):
     Path("mine/001/L/01.png").rename("mine/001/L/99.png")
     assert "no sample of that path" in here("iris-normalize mine --like small -o x", 1).stderr
     Path("mine/001/L/99.png").unlink()
-    assert "no image for 001/L/01.png" in here("iris-normalize mine --like small -o x", 1).stderr
+    for line in ("iris-normalize mine --like small -o x", "iris-quality mine --reference eyes --mean"):
+        assert "no image for 001/L/01.png" in here(line, 1).stderr
     here("iris-synth --eyes 6 --captures 3 --seed 9 -o stale")
     for line in ("iris-normalize large --like stale -o x", "iris-quality large --reference stale"):
         assert "made from another image" in here(line, 1).stderr
@@ -87,11 +88,12 @@ def test_shards_add_up_and_are_counted(here):
             iris-normalize eyes --shard $i/3 -o s$i; iris-encode s$i --method loggabor -o c$i.npz
         done
         for i in 1 2; do iris-match c3.npz c1.npz c2.npz --shard $i/2 -o m$i.csv; done
-        iris-match codes.npz --shard 1/2 -o m1.npz; iris-match codes.npz --shard 2/2 -o m2.npz"""
+        iris-match codes.npz --shard 1/2 -o m1.npz; iris-match codes.npz --shard 2/2 -o m2.npz
+        (cat m1.csv; tail -n +2 m2.csv) > both.csv"""
     )
-    whole, *sharded = json.loads(here("iris-eer --json scores.csv m2.csv m1.csv m1.npz m2.npz").stdout)
+    whole, *sharded = json.loads(here("iris-eer --json scores.csv m2.csv m1.csv m1.npz m2.npz both.csv").stdout)
     for key in ("eer", "threshold", "genuine", "impostor", "rank1"):
-        assert [part[key] for part in sharded] == [whole[key]] * 2
+        assert [part[key] for part in sharded] == [whole[key]] * 3
     for line, message in (
         ("iris-encode s1 s3 -o x", "2/3 is missing"),
         ("iris-encode s1 s2 s2 -o x", "given twice"),

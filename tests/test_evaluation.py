@@ -106,6 +106,12 @@ def test_every_format_gives_the_same_eer(here, rows):
     assert [(r["eer"], r["genuine"], r["impostor"]) for r in results] == [(expected["eer"], 18, 135)] * 6
 
 
+def test_samples_can_be_labelled_anew(here):
+    here("iris-match codes.npz -o scores.npz")
+    results = report(here, "scores.csv scores.npz --pattern '(?P<subject>\\d+)/'")
+    assert [result["genuine"] for result in results] == [3 * 15] * 2
+
+
 def test_files_are_compared_and_plotted(here, rows):
     first, second = report(here, "scores.csv poor.csv --det d.svg --histogram h.png --cmc c.pdf")
     assert second["versus_first"]["chi2"] == pytest.approx(mcnemar(first["eer"], second["eer"], 153))
@@ -124,6 +130,7 @@ def test_files_are_compared_and_plotted(here, rows):
         ("sed 's|,001/L,|,,|' scores.csv | iris-eer", "have no eye"),
         ("head -c -12 scores.csv | iris-eer", "cut short"),
         ("sed '5s/,0\\./,x./' scores.csv | iris-eer", "cannot read"),
+        ("sed 's|,002/L,|,001/L/eye0,|g' scores.csv | iris-eer", "videos of two eyes"),
         ("iris-eer codes.npz", "run iris-match first"),
     ],
 )

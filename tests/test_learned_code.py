@@ -8,6 +8,7 @@ import pytest
 from conftest import table
 
 from iristools.encoding.learned import Encoder
+from iristools.errors import UnusableError
 from iristools.files.models import load_model
 from iristools.resize import resize
 from iristools.rubbersheet import normalize
@@ -26,6 +27,13 @@ def test_a_capture_fills_only_the_bands_that_it_supports():
     assert [bands(EYE.image, radius) for radius in (7, 13, 26, 100)] == [1, 2, 3, 4]
     assert bands(resize(resize(EYE.image, (35, 40)), (280, 320))) <= 2
     assert bands(cv2.GaussianBlur(EYE.image, (0, 0), 4)) <= 2
+
+
+def test_smeared_eyes_do_not_match_each_other(sh):
+    sh("iris-synth --eyes 30 --captures 1 | iris-downscale --factor 1 --defocus 25 | iris-normalize -o strips")
+    assert sum(row["match"] == "1" for row in table(sh("iris-encode strips | iris-match --fmr 1e-4"))) <= 1
+    with pytest.raises(UnusableError, match="too small"):
+        bands(EYE.image, 5)
 
 
 def test_one_enrolment_serves_every_resolution(here):

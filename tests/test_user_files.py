@@ -130,14 +130,14 @@ def test_other_programs_circles(sh):
         " ".join(f"{x + r * np.cos(a)} {y - r * np.sin(a)} {a}" for a in angles)
         for x, y, r in ((50, 60, 20), (52, 61, 45))
     ]
-    sh("mkdir osiris irisseg")
+    sh("mkdir -p osiris irisseg/{circles,lids}")
     Path("osiris/eye_para.txt").write_text("40\n40\n" + "\n".join(lines))
     Path("usit.log").write_text(
         "# Filename, inner.x, inner.y, inner.r, outer.x, outer.y, outer.r\nin/a/eye.jpg, 52, 61, 45, 50, 60, 20\n"
     )
-    with h5py.File("irisseg/eye.mat", "w") as file:
+    with h5py.File("irisseg/circles/eye.mat", "w") as file:
         file.update(CC_PUPIL=[[61], [51]], RADIO_PUPIL=[[20]], CC_SCLERA=[[62], [53]], RADIO_SCLERA=[[45]])
-    savemat("irisseg/eye_eyelids_circles.mat", {"upper_eyelid": [51, 201, 170], "lower_eyelid": [51, -99, 200]})
+    savemat("irisseg/lids/eye_eyelids_circles.mat", {"upper_eyelid": [51, 201, 170], "lower_eyelid": [51, -99, 200]})
     for name in ("osiris", "usit.log", "irisseg"):
         found = Circles(Path(name)).find("a/eye.jpg")
         values = [[c.x, c.y, c.r] for c in (found.geometry.pupil, found.geometry.iris)]
@@ -151,3 +151,5 @@ def test_own_masks(here):
     Path("masks/01.png").unlink()
     here("iris-prep raw/001/L --masks masks -o out")
     assert contents("out/masks") == contents("eyes/masks/001/L")
+    assert "proportions" in here("iris-prep raw --masks strips/masks -o x", 1).stderr
+    assert "not unique" in here("iris-prep raw/001 --masks masks -o x", 1).stderr

@@ -22,7 +22,7 @@ def test_a_video_is_one_sequence_and_half_of_it_is_an_error(sh, name):
     assert [(row["path"], row["sequence"], row["status"]) for row in table("eyes")] == expected
     Path(name).write_bytes(Path(name).read_bytes()[: Path(name).stat().st_size // 2])
     assert name in sh(f"iris-prep {name} -o half", 1).stderr
-    assert "iris-prep first" in sh(f"iris-downscale {name} --factor 2 -o half", 1).stderr
+    assert "iris-prep comes first" in sh(f"iris-downscale {name} --factor 2 -o half", 1).stderr
 
 
 def test_poor_frames_are_dropped_with_their_reasons(sh):

@@ -39,12 +39,14 @@ def main(genuine: Path | None, impostor: Path | None, **given: Any) -> None:
     """Report the equal error rate and other figures of scores.
 
     Several files are shown side by side, and each is tested against the first. All the shards of a run count
-    as one file. Failed pairs count as rejections. The scores of bob, pyeer, OSIRIS and USIT are read too;
-    --labels and --pattern are for the last two, which name no eyes.
+    as one file. Failed pairs count as rejections. The scores of bob, pyeer, OSIRIS and USIT are read too.
+    --labels and --pattern label the samples anew, by their names.
     """
     plots = {kind: path for kind in PLOTS if (path := given.pop(kind))}
     if any(path.suffix.lower() not in (".png", ".svg", ".pdf") for path in plots.values()):
         raise click.UsageError("A plot's name must end in .png, .svg or .pdf.")
+    if len(set(plots.values())) < len(plots):
+        raise click.UsageError("Each plot needs a file of its own.")
     if bool(genuine) != bool(impostor):
         raise click.UsageError("Give --genuine and --impostor together.")
     from iristools.steps.eer import report

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from iristools import __version__
-from iristools.errors import IrisError
+from iristools.errors import IrisError, OptionError
 
 # Work is spread over --jobs workers, so the libraries under them must not start threads of their own.
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
@@ -51,6 +51,8 @@ class Command(click.Command):
             _stop(141)
         except KeyboardInterrupt:
             _stop(130)
+        except OptionError as error:
+            raise click.UsageError(f"{error}.", ctx) from None
         except (IrisError, OSError, MemoryError) as error:
             for line in _explain(error).splitlines():
                 log.error("error: %s", line)

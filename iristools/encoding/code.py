@@ -16,7 +16,8 @@ class Band:
     """A grid of cells around the iris, each with `planes` code bits and one mask bit.
 
     A pair that differs in the fraction d of the n bits compared, out of N, has the distance
-    0.5 − gain · ((0.5 − d) · (n / N) ** exponent − offset). The defaults are Daugman's rescaling.
+    0.5 − gain · ((0.5 − d) · (n / N) ** exponent − offset). The defaults are Daugman's rescaling. If the
+    templates have a `trust` for each band, both trusts multiply 0.5 − d.
     """
 
     rows: int

@@ -12,6 +12,7 @@ from iristools.rubbersheet import resample
 GRID = (32, 256)  # of the networks' input
 # A band is filled from this `native_r`, and from this resolution as the judge sees it.
 BANDS = {"r7": (0, 0), "r13": (9.5, 9.5), "r26": (19, 19), "r106": (64, 42)}
+SMALLEST = 5.5  # iris radius; below it, all eyes look alike
 VISIBLE = 0.6  # how much of a cell must be
 FRAGILE = 0.35  # a response nearer to zero than this, in standard deviations, gives no bit
 
@@ -31,11 +32,17 @@ class Encoder:
         image, mask = resample(content, GRID)
         if not mask.any() or np.ptp(image[mask]) < 2:
             raise UnusableError("no visible iris")
+        if native_r < SMALLEST:
+            raise UnusableError("iris too small")
         planes = np.stack([image / 255, mask], dtype=np.float32)
         judged = self.resolution(planes)
         supported = [name for name, least in BANDS.items() if native_r >= least[0] and judged >= least[1]]
         filled = [self._bits(name, planes) for name in supported]
-        return pack_code(self.bands, filled)
+        trusts = [
+            trust(redundancy(*code)[0], self.model.parts[name]["redundancy"])
+            for name, code in zip(supported, filled, strict=True)
+        ]
+        return pack_code(self.bands, filled) | {"trust": _padded(trusts)}
 
     def resolution(self, planes: np.ndarray) -> float:
         """The iris radius, in pixels, at which a sharp image would hold as much detail as this strip."""
@@ -50,7 +57,25 @@ class Encoder:
         return (response > 0).reshape(1, -1, columns), valid.reshape(-1, columns)
 
     def blank(self) -> Arrays:
-        return pack_code(self.bands, [])
+        return pack_code(self.bands, []) | {"trust": _padded([])}
+
+
+def redundancy(bits: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """For codes (n, rows, columns): how many times fewer independent bits they have than bits, along the angle."""
+    signs = (2 * bits.astype(np.float32) - 1) * valid
+    spectra = np.fft.rfft(signs)
+    power = (spectra.real**2 + spectra.imag**2).sum(axis=1)
+    power = np.concatenate([power, power[:, 1:-1]], axis=1)  # and the negative frequencies
+    return (power**2).mean(axis=1) / (power.mean(axis=1) ** 2 + 1e-9)
+
+
+def trust(found: np.ndarray, usual: float) -> np.ndarray:
+    """By how much to discount a code's agreement. Smeared eyes have redundant codes, which agree by chance."""
+    return (usual / np.maximum(found, usual)) ** 0.8
+
+
+def _padded(trusts: list[np.ndarray]) -> np.ndarray:
+    return np.array([trusts + [0] * (len(BANDS) - len(trusts))], np.float32)
 
 
 def _band(part: dict) -> Band:

@@ -38,7 +38,9 @@ class Circles:
         self.path = path
         self._rows: dict[str, Row] = {}
         self._foreign: ByName[Path | Row] = ByName([])
+        self._lids: ByName[Path] = ByName([])
         if path.is_dir():
+            self._lids = ByName(_named(path, "_eyelids_circles.mat"))
             self._foreign = ByName([*_named(path, "_para.txt"), *_named(path, ".mat")])
         elif path.is_file() and _is_usit_log(path):
             rows = read_table(path, ("filename", *USIT))
@@ -52,7 +54,7 @@ class Circles:
             raise IrisError(f"{self.path}: no circles for {key}; add them, with paths relative to the input")
         try:
             if isinstance(entry, Path):
-                return _irisseg(entry) if entry.suffix == ".mat" else _osiris(entry)
+                return _irisseg(entry, self._lids.find(key)) if entry.suffix == ".mat" else _osiris(entry)
             return _from_row(entry) if self._rows else _usit(entry)
         except (IrisError, ValueError, LookupError, OSError) as error:
             source = entry if isinstance(entry, Path) else self.path
@@ -98,8 +100,8 @@ def _osiris(path: Path) -> Annotation:
     return _plausible(pupil, iris)
 
 
-def _irisseg(path: Path) -> Annotation:
-    """One-based: centres as [row, column] in MAT v7.3, and the lids beside it as [x, y, r] in MAT v5."""
+def _irisseg(path: Path, lids: Path | None) -> Annotation:
+    """One-based: centres as [row, column] in MAT v7.3, and the lids as [x, y, r] in MAT v5."""
     import h5py
     from scipy.io import loadmat
 
@@ -107,7 +109,7 @@ def _irisseg(path: Path) -> Annotation:
         values = [
             np.r_[np.ravel(file[f"CC_{name}"])[::-1], np.ravel(file[f"RADIO_{name}"])] for name in ("PUPIL", "SCLERA")
         ]
-    if (lids := path.with_name(f"{path.stem}_eyelids_circles.mat")).exists():
+    if lids:
         stored = loadmat(lids)
         values += [np.ravel(stored[f"{side}_eyelid"]) for side in ("upper", "lower")]
     pupil, iris, *rest = (Circle(float(x) - 1, float(y) - 1, float(r)) for x, y, r in values)

@@ -12,9 +12,9 @@ from PIL import Image, ImageOps
 from iristools import limits
 from iristools.errors import IrisError, UnreadableError
 
-FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "JPEG2000")
-IMAGE_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm", ".jp2", ".j2k"}
-VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm"}
+FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "JPEG2000", "GIF", "WEBP")
+IMAGE_SUFFIXES = {f".{name}" for name in "png jpg jpeg bmp tif tiff pgm ppm pnm jp2 j2k gif webp".split()}  # noqa: SIM905
+VIDEO_SUFFIXES = {".mp4", ".m4v", ".avi", ".mkv", ".mov", ".webm"}
 STORED = [cv2.IMWRITE_PNG_COMPRESSION, 0, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
 
 
@@ -24,7 +24,7 @@ def read_file(path: Path) -> bytes:
             raise UnreadableError(f"over the limit of {limits.FILE_BYTES >> 20} MiB for an image")
         return path.read_bytes()
     except OSError as error:
-        raise UnreadableError(f"{error.strerror}") from None
+        raise UnreadableError(f"{error.strerror}: {path}") from None
 
 
 def decode_image(data: bytes) -> np.ndarray:
@@ -46,7 +46,7 @@ def decode_image(data: bytes) -> np.ndarray:
             return _eight_bits(np.asarray(picture))
         return np.asarray(picture if picture.mode == "L" else picture.convert("L"))
     except Image.UnidentifiedImageError:
-        raise UnreadableError("not a PNG, JPEG, BMP, TIFF, PGM or JPEG 2000 image") from None
+        raise UnreadableError("not a PNG, JPEG, BMP, TIFF, PGM, JPEG 2000, GIF or WebP image") from None
     except IrisError as error:
         raise UnreadableError(str(error)) from None
     except Exception as error:  # decoders raise all sorts on damaged files

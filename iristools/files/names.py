@@ -15,16 +15,22 @@ class ByName(Generic[T]):
 
     def __init__(self, named: Iterable[tuple[str, T]]) -> None:
         self._entries: dict[str, list[tuple[str, T]]] = {}
+        self._takers: dict[str, str] = {}
         for name, thing in named:
             self._entries.setdefault(basename(as_key(name)), []).append((f"/{as_key(name)}", thing))
+        self._all_unique = all(len(entries) == 1 for entries in self._entries.values())
 
     def find(self, key: str) -> T | None:
+        """By the whole path, else by its end, else by the file's name if no two things have the same."""
         for name in (f"/{as_key(key)}", f"/{splitext(as_key(key))[0]}"):
             entries = self._entries.get(basename(name), [])
-            matches = [thing for other, thing in entries if other == name]
-            matches = matches or [t for other, t in entries if other.endswith(name) or name.endswith(other)]
-            if len(matches) > 1:
-                raise IrisError(f"{key}: several entries have its name; mirror the images' folders")
+            matches = (
+                [entry for entry in entries if entry[0] == name]
+                or [entry for entry in entries if entry[0].endswith(name) or name.endswith(entry[0])]
+                or entries * self._all_unique
+            )
             if matches:
-                return matches[0]
+                if matches[1:] or self._takers.setdefault(matches[0][0], key) != key:
+                    raise IrisError(f"{key}: its name is not unique; mirror the images' folders")
+                return matches[0][1]
         return None

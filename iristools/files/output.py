@@ -1,6 +1,7 @@
 """Outputs that appear whole or not at all."""
 
 import fcntl
+import mimetypes
 import os
 import shutil
 import sys
@@ -40,7 +41,11 @@ def protect(output: Path, inputs: Iterable[Path]) -> None:
     """Refuse an output that is one of the inputs, standard input included."""
     if output.exists():
         sources = [path for path in (*inputs, Path("/dev/stdin")) if path.exists()]
-        if any(output.samefile(path) for path in sources):
+        # Any picture in a folder of pictures was read.
+        is_picture = (mimetypes.guess_type(output)[0] or "").startswith(("image/", "video/"))
+        folders = [path for path in sources if is_picture and not (path / "manifest.csv").exists()]
+        within = any(output.resolve().is_relative_to(folder.resolve()) for folder in folders)
+        if within or any(output.samefile(path) for path in sources):
             raise IrisError(f"{output}: this is an input of the run; choose another output")
 
 

@@ -60,11 +60,14 @@ class Numbering(dict[str, int]):
 
 
 class ScoreReader:
-    """Numbers samples and eyes alike across files. `eye_of` labels the samples of files that name no eyes."""
+    """Numbers samples and eyes alike across files.
 
-    def __init__(self, eye_of: Callable[[str], str]) -> None:
+    `eye_of` labels the samples of files that name no eyes, and with `relabel` those of all files.
+    """
+
+    def __init__(self, eye_of: Callable[[str], str], *, relabel: bool = False) -> None:
         self.samples, self.eyes = Numbering(), Numbering()
-        self._eye_of = eye_of
+        self._eye_of, self._relabel = eye_of, relabel
 
     def open(self, path: Path, *, genuine: bool | None = None) -> "ScoreSource":
         """`genuine` says which kind a file holds whose lines only end in a score, as pyeer's do."""
@@ -75,13 +78,14 @@ class ScoreReader:
         if file.peek(16).startswith((MAGIC, b"iristools.json")):
             archive = Archive(path if path.is_file() else file, name, "scores")
             _refuse_selected(name, archive.header.details.get("selected"))
-            return ScoreSource(name, archive.header, bool(archive.header.shard), False, self._from_archive(archive))
+            shards = [archive.header] if archive.header.shard else None
+            return ScoreSource(name, shards, False, self._from_archive(archive))
         tables, similarity = _text_tables(file, name, genuine)
         first = next(tables)
-        shard = re.fullmatch(r"(\d+) of (\d+)", first["shard"][0] or "") if "shard" in first and len(first) else None
-        header = Header("scores", shard=(int(shard[1]), int(shard[2])) if shard else None)
-        batches = (self._pairs(table, name) for table in chain([first], tables))
-        return ScoreSource(name, header, "shard" in first, similarity, batches)
+        shards = [] if "shard" in first else None
+        noted = chain([_note_shards(first, shards)], (_note_shards(table, shards) for table in tables))
+        batches = (self._pairs(table, name) for table in noted)
+        return ScoreSource(name, shards, similarity, batches)
 
     def _pairs(self, table: pl.DataFrame, name: str) -> Pairs:
         if "selected" in table:
@@ -95,8 +99,10 @@ class ScoreReader:
         samples = None
         if all(side in table and not table[side].has_nulls() for side in SIDES):
             samples = self.samples.numbers(table["probe"]), self.samples.numbers(table["reference"])
-        if "probe_eye" not in table:
-            labels = {name: self._eye_of(name) for side in SIDES for name in table[side].unique()}
+        if self._relabel and not samples:
+            raise IrisError(f"{name}: it does not name its samples, so --labels and --pattern cannot apply")
+        if "probe_eye" not in table or self._relabel:
+            labels = {name: self._eye_of(unguard(name)) for side in SIDES for name in table[side].unique()}
             eyes = [self.eyes.numbers(table[side].replace(labels)) for side in SIDES]
         elif any(table[f"{side}_eye"].has_nulls() for side in SIDES):
             raise _unlabelled(name)
@@ -107,10 +113,12 @@ class ScoreReader:
         return Pairs(distance, eyes[0] == eyes[1], samples, (eyes[0], eyes[1]))
 
     def _from_archive(self, archive: Archive) -> Iterator[Pairs]:
-        def numbered(numbering: Numbering, column: str) -> list[np.ndarray]:
-            return [np.array([numbering[n] for n in archive[f"{s}_{column}"].tolist()], np.int32) for s in SIDES]
+        def numbered(numbering: Numbering, column: str, rename: Callable[[str], str] = str) -> list[np.ndarray]:
+            sides = (archive[f"{side}_{column}"].tolist() for side in SIDES)
+            return [np.array([numbering[rename(name)] for name in names], np.int32) for names in sides]
 
-        samples, eyes = numbered(self.samples, "names"), numbered(self.eyes, "eyes")
+        samples = numbered(self.samples, "names")
+        eyes = numbered(self.eyes, "names", self._eye_of) if self._relabel else numbered(self.eyes, "eyes")
         if "" in self.eyes:
             raise _unlabelled(archive.name)
         columns = (archive.parts(column, BATCH) for column in (*SIDES, "distance"))
@@ -123,15 +131,24 @@ class ScoreReader:
 @dataclass(frozen=True)
 class ScoreSource:
     name: str
-    header: Header
-    is_shard: bool  # a CSV file without rows cannot say which
+    shards: list[Header] | None  # those met so far, since a CSV file may be several put together
     similarity: bool  # whether higher is more alike, by the custom of this kind of file
     batches: Iterator[Pairs]
+
+
+def _note_shards(table: pl.DataFrame, shards: list[Header] | None) -> pl.DataFrame:
+    if shards is not None:
+        for cell in table["shard"].rle().struct.field("value"):
+            match = re.fullmatch(r"(\d+) of (\d+)", cell or "")
+            header = Header("scores", shard=(int(match[1]), int(match[2])) if match else None)
+            shards += [header] * (header not in shards[-1:])
+    return table
 
 
 def _text_tables(file: IO[bytes], name: str, genuine: bool | None) -> tuple[Iterator[pl.DataFrame], bool]:
     blocks = _blocks(file)
     first = next(blocks, b"").removeprefix(b"\xef\xbb\xbf")
+    first = first if b"\n" in first else first.replace(b"\r", b"\n")  # Excel's "CSV (Macintosh)"
     head = first[: 1 << 16].splitlines(keepends=True)[:TITLE_LINES]
     try:
         lines = [line.decode() for line in head]
@@ -182,7 +199,7 @@ def _cells(block: bytes, delimiter: str, columns: Sequence[str | None]) -> pl.Da
     )
     if number == pl.String:
         table = table.with_columns(pl.col("distance").str.strip_chars().str.replace(",", ".").cast(pl.Float64))
-    return table.filter(~pl.all_horizontal(pl.all().is_null())) if table["distance"].has_nulls() else table
+    return table.filter(pl.sum_horizontal(pl.all().is_not_null()) > 1) if table["distance"].has_nulls() else table
 
 
 def _words(block: bytes, columns: dict[int, str], count: int) -> pl.DataFrame:
@@ -218,4 +235,4 @@ def _refuse_selected(name: str, option: object) -> None:
 
 
 def _unlabelled(name: object) -> IrisError:
-    return IrisError(f"{name}: some samples have no eye; label them with --labels or --pattern")
+    return IrisError(f"{name}: some rows have no eye; remove them, or label the samples with --labels or --pattern")

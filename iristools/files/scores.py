@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -65,24 +66,20 @@ def score_writer(path: Path | None, form: str, about: ScoreFile, inputs: list[Pa
         if form == "npz":
             yield stack.enter_context(_npz(opened(path), about))
         elif form == "pyeer":
-            yield _pyeer(opened(Path(f"{path}-genuine.txt")), opened(Path(f"{path}-impostor.txt")), about)
+            yield partial(_pyeer, opened(Path(f"{path}-genuine.txt")), opened(Path(f"{path}-impostor.txt")), about)
+        elif form == "bob":
+            yield partial(_bob, opened(path), about)
         else:
-            yield _csv(opened(path), about, _bob_columns if form == "bob" else _our_columns)
+            yield _csv(opened(path), about)
 
 
-def _csv(file: IO[bytes], about: ScoreFile, columns: Callable[[Scores, ScoreFile], pl.DataFrame]) -> Add:
+def _csv(file: IO[bytes], about: ScoreFile) -> Add:
     about = replace(about, probes=_guarded(about.probes), references=_guarded(about.references))
-    started = False
-
-    def add(scores: Scores) -> None:
-        nonlocal started
-        _write(file, columns(scores, about), header=not started)
-        started = True
-
-    return add
+    _write(file, _columns(joined([]), about), header=True)
+    return lambda scores: _write(file, _columns(scores, about))
 
 
-def _our_columns(scores: Scores, about: ScoreFile) -> pl.DataFrame:
+def _columns(scores: Scores, about: ScoreFile) -> pl.DataFrame:
     probes, references = about.probes[scores.probe], about.references[scores.reference]
     distance, rotation, bits = scores.comparison
     failed = pl.col("distance").is_null()
@@ -93,7 +90,7 @@ def _our_columns(scores: Scores, about: ScoreFile) -> pl.DataFrame:
             "probe_eye": probes["eye"],
             "reference_eye": references["eye"],
             "distance": pl.Series(distance, nan_to_null=True),
-            "rotation": rotation.round(2),
+            "rotation": rotation.astype(float).round(2),
             "bits": bits,
         }
     ).with_columns(pl.when(~failed).then("rotation"))
@@ -104,27 +101,22 @@ def _our_columns(scores: Scores, about: ScoreFile) -> pl.DataFrame:
     return table.with_columns(**{name: pl.lit(note) for name, note in notes.items() if note})
 
 
-def _bob_columns(scores: Scores, about: ScoreFile) -> pl.DataFrame:
-    probes, references = about.probes[scores.probe], about.references[scores.reference]
+def _similarities(about: ScoreFile, scores: Scores) -> pl.DataFrame:
+    """A label of 1 for genuine pairs and −1 for impostors, and a score that is higher for the more alike."""
+    same = about.probes["eye"][scores.probe] == about.references["eye"][scores.reference]
     return pl.DataFrame(
-        {
-            "probe_template_id": probes["name"],
-            "probe_subject_id": probes["eye"],
-            "bio_ref_template_id": references["name"],
-            "bio_ref_subject_id": references["eye"],
-            "score": (1 - scores.comparison.distance).round(DECIMALS),
-        }
+        {"label": 2 * same.cast(pl.Int8) - 1, "score": (1 - scores.comparison.distance).round(DECIMALS)}
     )
 
 
-def _pyeer(genuine: IO[bytes], impostor: IO[bytes], about: ScoreFile) -> Add:
-    def add(scores: Scores) -> None:
-        table = _bob_columns(scores, about).with_columns(pl.col("score").fill_nan(-1))  # below every score
-        same = table["probe_subject_id"] == table["bio_ref_subject_id"]
-        _write(genuine, table.filter(same).select("score"), header=False)
-        _write(impostor, table.filter(~same).select("score"), header=False)
+def _bob(file: IO[bytes], about: ScoreFile, scores: Scores) -> None:
+    _write(file, _similarities(about, scores), separator=" ")
 
-    return add
+
+def _pyeer(genuine: IO[bytes], impostor: IO[bytes], about: ScoreFile, scores: Scores) -> None:
+    table = _similarities(about, scores).fill_nan(-1)  # below every score
+    _write(genuine, table.filter(label=1).select("score"))
+    _write(impostor, table.filter(label=-1).select("score"))
 
 
 @contextmanager
@@ -138,6 +130,7 @@ def _npz(file: IO[bytes], about: ScoreFile) -> Iterator[Add]:
         for name, array in zip(kinds, (scores.probe, scores.reference, *scores.comparison, match), strict=False):
             spools[name].extend(array.astype(kinds[name]))
 
+    add(joined([]))  # the arrays get their types even if no pair follows
     yield add
     tables = {
         f"{side}_{column}s": table[column].to_numpy().astype(str)
@@ -155,6 +148,6 @@ def _guarded(table: pl.DataFrame) -> pl.DataFrame:
     return pl.concat([table, table.clear(1)], rechunk=True)
 
 
-def _write(file: IO[bytes], table: pl.DataFrame, *, header: bool) -> None:
+def _write(file: IO[bytes], table: pl.DataFrame, *, header: bool = False, separator: str = ",") -> None:
     # Through Python's own write, so that a closed pipe or a full disk raises what it does everywhere else.
-    file.write(table.write_csv(include_header=header, float_scientific=False).encode())
+    file.write(table.write_csv(include_header=header, separator=separator, float_scientific=False).encode())

@@ -50,6 +50,7 @@ class Counterparts:
         found = open_samples([path], *kinds)
         self.path, self.header, self.paths = path, found.header, found.paths
         self.samples = {as_key(sample.key): sample for sample in found.samples}
+        self._unfound = {sample.key for sample in self.samples.values() if sample.ok}
         self._stems: dict[str, list[Sample]] = {}
         for key, sample in self.samples.items():
             stored = as_key(sample.row.get("image", "")).removeprefix("images/")
@@ -68,7 +69,12 @@ class Counterparts:
             capture,
         ):
             raise IrisError(f"{sample.key}: {self.path} was made from another image of that name; make it again")
+        self._unfound.discard(matches[0].key)
         return matches[0]
+
+    def check_all_found(self) -> None:
+        if self._unfound:
+            raise IrisError(f"the input has no image for {min(self._unfound)} of {self.path}; every sample needs one")
 
 
 def _open_stored(path: Path) -> SampleSet | None:
@@ -94,7 +100,8 @@ def _starts_with(path: Path, *magic: bytes) -> bool:
 
 
 def _open_folder(manifest: Path) -> SampleSet:
-    return SampleSet(*read_folder(manifest), (manifest.parent, manifest, manifest.parent / HEADER))
+    parts = (manifest.parent / name for name in ("", manifest.name, MANIFEST, HEADER, "images", "masks"))
+    return SampleSet(*read_folder(manifest), tuple(parts))
 
 
 def _joined(parts: Sequence[SampleSet], inputs: Sequence[Path]) -> SampleSet:

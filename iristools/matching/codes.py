@@ -36,7 +36,7 @@ class CodeComparator:
             _check(bands, arrays)
         self.bands = [Band(b.rows, b.columns, b.planes, exponent=0) for b in bands] if raw else bands
         self.probes, self.references = probes, references
-        self.max_rotation, self.device = max_rotation, device
+        self.max_rotation, self.raw, self.device = max_rotation, raw, device
         self._weights = [_weights(band) for band in self.bands]
 
     def compare(self, probes: np.ndarray, references: np.ndarray) -> Comparison:
@@ -97,7 +97,10 @@ class CodeComparator:
 
             differing, common, turn = tensors.best_turns(*operands, weights, device=self.device)
         bits = common * band.planes
-        distance = np.maximum(0.5 - band.gain * ((bits - 2 * differing) * weights[common] - band.offset), 0)
+        agreement = (bits - 2 * differing) * weights[common]
+        if "trust" in self.probes and not self.raw:
+            agreement *= np.outer(self.probes["trust"][probes, level], self.references["trust"][references, level])
+        distance = np.maximum(0.5 - band.gain * (agreement - band.offset), 0)
         return Comparison(distance, (self._shifts(band) * (360 / band.columns)).astype(np.float32)[turn], bits)
 
 

@@ -48,7 +48,7 @@ def attempt(work: Callable[[Sample], Sample | Outcome], sample: Sample) -> Outco
         return Outcome(sample, tried=False)
     try:
         if is_video(sample):
-            raise IrisError("a video; run iris-prep first")
+            raise UnreadableError("a video, for which iris-prep comes first")
         sample = sample.loaded()
         result = work(sample)
         return result if isinstance(result, Outcome) else Outcome(result)

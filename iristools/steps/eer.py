@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,7 +17,7 @@ from iristools.evaluation.bootstrap import interval
 from iristools.evaluation.evaluate import Evaluation, evaluate
 from iristools.evaluation.pairs import Pairs
 from iristools.evaluation.rates import mcnemar
-from iristools.files.header import join_headers
+from iristools.files.header import Header, join_headers
 from iristools.files.labels import automatic_labels, pattern_labels
 from iristools.files.names import ByName
 from iristools.files.output import published
@@ -57,12 +57,15 @@ def report(
     as_json: bool,
     plots: Mapping[str, Path],
 ) -> None:
-    reader = ScoreReader(_labeller(labels, pattern))
+    reader = ScoreReader(_labeller(labels, pattern), relabel=bool(labels or pattern))
     groups = _grouped([reader.open(path) for path in inputs or ([] if pyeer else [STDIN])])
     if pyeer:
         groups.append([reader.open(pyeer[0], genuine=True), reader.open(pyeer[1], genuine=False)])
     systems = _systems([[source for group in groups for source in group]] if pool else groups, names, direction)
     evaluations = {system.name: _evaluated(system) for system in systems}
+    for group in groups:
+        _check_shards(group)
+    _check_eyes(reader.eyes)
     places = np.argsort(np.argsort(list(reader.eyes)))
     replicates = [evaluation.replicates(places) for evaluation in evaluations.values()]
     rows = [_figures(s, evaluations[s.name], r, threshold) for s, r in zip(systems, replicates, strict=True)]
@@ -95,16 +98,32 @@ def _grouped(sources: Sequence[ScoreSource]) -> list[list[ScoreSource]]:
     """Each file alone, but the shards of a run together."""
     groups: list[list[ScoreSource]] = []
     for source in sources:
-        count = max((s.header.shard[1] for s in groups[-1] if s.header.shard), default=math.inf) if groups else 0
-        if groups and groups[-1][0].is_shard and source.is_shard and len(groups[-1]) < count:
-            groups[-1].append(source)
+        last = groups[-1] if groups else []
+        count = max((header.shard[1] for _, header in _shards(last) if header.shard), default=math.inf)
+        if last and None not in (last[0].shards, source.shards) and len(last) < count:
+            last.append(source)
         else:
             groups.append([source])
-    for group in groups:
-        known = [source for source in group if source.header.shard]
-        if known and not (len(known) < len(group) == known[0].header.shard[1]):  # type: ignore[index]
-            join_headers([source.header for source in known], [source.name for source in known])
     return groups
+
+
+def _shards(group: Sequence[ScoreSource]) -> list[tuple[str, Header]]:
+    return [(source.name, header) for source in group for header in source.shards or ()]
+
+
+def _check_shards(group: Sequence[ScoreSource]) -> None:
+    """Once they have been read. A CSV file without rows cannot say which shard it is, and stands for any."""
+    if shards := _shards(group):
+        names, headers = zip(*shards, strict=True)
+        empty = sum(source.shards == [] for source in group)
+        if not (empty and headers[0].shard and len(headers) + empty == headers[0].shard[1]):
+            join_headers(headers, names)
+
+
+def _check_eyes(eyes: Collection[str]) -> None:
+    for eye in eyes:
+        if f"{eye}/eye0" in eyes:
+            raise IrisError(f"{eye} labels videos of two eyes and samples of one; tell the eyes apart with --labels")
 
 
 def _systems(groups: Sequence[Sequence[ScoreSource]], names: Sequence[str], direction: str | None) -> list[System]:

@@ -9,7 +9,7 @@ from typing import Any
 
 from iristools.encoding import METHODS
 from iristools.encoding.code import Encoder
-from iristools.errors import IrisError
+from iristools.errors import IrisError, OptionError
 from iristools.files.models import load_model
 from iristools.files.output import published
 from iristools.files.sample import Sample
@@ -52,7 +52,7 @@ def make_encoder(method: str, model: Path | None, device: str, parameters: dict[
     if "model" in accepted:
         parameters = parameters | {"model": load_model(model, "code", device=device)}
     if unknown := [name for name in (*parameters, *(["model"] if model else [])) if name not in accepted]:
-        raise IrisError(f"--{unknown[0]} does not apply to --method {method}")
+        raise OptionError(f"--{unknown[0]} does not apply to --method {method}")
     return kind(**parameters)
 
 

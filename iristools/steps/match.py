@@ -41,7 +41,6 @@ def match(inputs: Sequence[Path], how: Matching, run: Run, *, pairs: Path | None
     )
     written = failed = left_out = 0
     with score_writer(run.output, form, about, [*inputs, *filter(None, [pairs])]) as add:
-        add(joined([]))  # the column names, even if no pair follows
         for result in results:
             add(result.scores)
             written += len(result.scores.probe)

@@ -37,8 +37,7 @@ def _by_counterpart(images: Iterable[Sample], lender: Counterparts) -> dict[str,
     for image in images:
         if found.setdefault(key := lender.find(image).key, image) is not image:
             raise IrisError(f"{image.key} and {found[key].key} both stand for {key}; remove one")
-    if missing := [sample.key for sample in lender.samples.values() if sample.ok and sample.key not in found]:
-        raise IrisError(f"the input has no image for {missing[0]} of {lender.path}; every sample needs one")
+    lender.check_all_found()
     return found
 
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from iristools.alignment import align, is_whole
-from iristools.errors import IrisError, UnusableError
+from iristools.errors import IrisError, UnreadableError, UnusableError
 from iristools.files.annotations import Annotation, Circles, mask_files
 from iristools.files.columns import GEOMETRY
 from iristools.files.images import decode_mask, read_file
@@ -15,7 +17,7 @@ from iristools.files.plain import is_video
 from iristools.files.sample import Sample
 from iristools.files.sets import open_samples
 from iristools.files.sources import digest
-from iristools.geometry import Eye
+from iristools.geometry import Eye, Shape
 from iristools.model import Model
 from iristools.resize import resize_mask
 from iristools.segmentation.segment import automatic_mask, segment
@@ -68,7 +70,7 @@ class Preparation:
 
     def _still(self, task: Still, sample: Sample) -> Outcome:
         image, given = sample.pixels(), task.annotation
-        mask = resize_mask(decode_mask(read_file(task.mask)), image.shape) if task.mask else None
+        mask = _given_mask(task.mask, image.shape) if task.mask else None
         if given is None:
             found = segment(image, self.model)
             eye = found.eye if mask is None else replace(found.eye, mask=mask)
@@ -112,6 +114,18 @@ def prep(
     tasks = _tasks(source.samples, circles, masks)
     results = parallel_map(Preparation(segmenter, align, whole, run), tasks, run)
     publish(screened(tracked(results), by_folder=labelling.sequences), source, header, run)
+
+
+def _given_mask(path: Path, shape: Shape) -> np.ndarray:
+    """A mask of the whole image. It may have been squeezed into a square, as networks' outputs often are."""
+    try:
+        mask = decode_mask(read_file(path))
+    except UnreadableError as error:
+        raise UnreadableError(f"its mask {path}: {error}") from None
+    stretch = mask.shape[0] * shape[1] / (mask.shape[1] * shape[0])
+    if abs(stretch - 1) > 0.05 and mask.shape[0] != mask.shape[1]:
+        raise IrisError(f"{path} has other proportions; give masks of the whole images, not of strips")
+    return resize_mask(mask, shape)
 
 
 def _tasks(samples: Iterable[Sample], circles: Path | None, masks: Path | None) -> Iterator[Still | Frame]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from iristools.errors import IrisError, UnusableError
+from iristools.errors import IrisError, OptionError, UnusableError
 from iristools.files.models import load_model
 from iristools.files.output import published
 from iristools.files.sample import Sample
@@ -99,10 +99,10 @@ def measure(
     known = REFERENCE_MEASURES if reference else STRIP_MEASURES if strips else EYE_MEASURES
     measures = list(dict.fromkeys([*measures, *(rule[0] for rule in rules)])) or known[: 3 if reference else None]
     if unknown := [name for name in measures if name not in known]:
-        raise IrisError(f"{unknown[0]} cannot be measured here; choose from {', '.join(known)}")
+        raise OptionError(f"{unknown[0]} cannot be measured here; choose from {', '.join(known)}")
     gauge = Gauge(measures, strips, iris_only, load_model(model, "gmm") if "gq" in measures else None, rules)
     source = replace(source, paths=(*source.paths, *(originals.paths if originals else ())))
-    tasks = ((s, originals.find(s) if originals and s.ok else None) for s in source.samples)
+    tasks = ((s, originals.find(s) if originals and s.row["status"] != "excluded" else None) for s in source.samples)
     if rules:
         header = source.header.after("iris-quality", {"keep": rules, "measures": measures})
         publish(parallel_map(partial(gauge.filter, run), tasks, run), source, header, run)
@@ -112,6 +112,8 @@ def measure(
         rows = RowSpool(["samples", "failed"] if mean else ["path", "eye", "status"])  # nothing shows until all is well
         for row in (_means if mean else _rows)((outcome.sample for outcome in outcomes), measures):
             rows.add(row)
+        if mean and originals and not source.header.shard:  # a mean without the hard cases would flatter
+            originals.check_all_found()
         write_table(file, [*rows.columns, *(m for m in measures if m not in rows.columns)], rows)
 
 

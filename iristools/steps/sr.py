@@ -7,7 +7,7 @@ from pathlib import Path
 
 from iristools import superres
 from iristools.alignment import RADIUS, surroundings
-from iristools.errors import IrisError
+from iristools.errors import IrisError, OptionError
 from iristools.files.models import load_model
 from iristools.files.sample import Sample
 from iristools.files.sets import open_samples
@@ -68,7 +68,7 @@ def enlarge(
     tasks = {task: name for name, (_, task) in superres.METHODS.items() if task} | {"onnx": "net"}
     wanted = [task for task, name in tasks.items() if method in (None, name)]
     if model and not wanted:
-        raise IrisError(f"--method {method} takes no --model")
+        raise OptionError(f"--method {method} takes no --model")
     loaded = load_model(model, *wanted, device=run.device) if wanted else Model("", {})
     method = method or tasks[loaded.task]
     superres.method(method)  # imported before the workers start

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from iristools.errors import IrisError
+from iristools.errors import IrisError, OptionError
 from iristools.files.archive import Archive, write_archive
 from iristools.files.header import Header
 from iristools.files.models import checked_device, load_model, save_model
@@ -58,7 +58,7 @@ def train(
     module = import_module(TASKS[plan.task])
     kind = getattr(module, "Course", Course)
     if unknown := set(plan.parts) - set(getattr(kind, "parts", ())):
-        raise IrisError(
+        raise OptionError(
             f"{plan.task} has no part {unknown.pop()}; it has {', '.join(getattr(kind, 'parts', ['none']))}"
         )
     starts = [load_model(path, plan.task) for path in (*([None] if fine_tune else []), *init)]

@@ -14,7 +14,7 @@ from torch.optim.swa_utils import update_bn
 
 from iristools.alignment import RADIUS, SIDE, align
 from iristools.encoding.code import SIGMA
-from iristools.encoding.learned import FRAGILE, VISIBLE
+from iristools.encoding.learned import FRAGILE, VISIBLE, redundancy, trust
 from iristools.errors import IrisError
 from iristools.files.models import load_model
 from iristools.geometry import Eye
@@ -34,6 +34,7 @@ REGIMES = {
     "r106": (SIDE, (36, RADIUS), 8.5),
 }
 VIEWS = 4  # of each eye in a batch: one original, two typical of the band, one poor
+USUAL = 0.8  # the share of the training views whose codes are trusted in full
 TAIL = 2.5  # the impostors that count most lie about this many standard deviations out
 
 
@@ -113,25 +114,28 @@ class Course(course.Course):
         if self.part == "judge":
             return {}
 
-        def coded(bank: Bank) -> tuple[Batch, tuple[Tensor, Tensor]]:
+        def coded(bank: Bank) -> tuple[Batch, tuple[Tensor, Tensor], np.ndarray]:
             batch = self._batch(bank, 2 * self.batch, plain=True)
             responses = forward(batch.strips)
-            return batch, (responses.sign(), _visible(batch.strips, responses) * (responses.abs() > FRAGILE))
+            valid = _visible(batch.strips, responses) * (responses.abs() > FRAGILE)
+            found = redundancy(*(x.flatten(1, 2).cpu().numpy() for x in (responses > 0, valid)))
+            return batch, (responses.sign(), valid), found
 
         torch.manual_seed(0)
         # Fragility is judged in standard deviations, so the normalisation must be that of the final weights.
         update_bn((self._batch(training, self.batch).strips for _ in range(24)), self.network)
-        agreements, overlaps, couples = [], [], []
-        for _ in range(min(len(training.examples) // self.batch + 1, 40)):
-            (probes, ours), (references, theirs) = coded(validation), coded(training)
-            agreement, overlap = _compared(ours, theirs)
-            best = (agreement * overlap.sqrt()).argmax(0, keepdim=True)
-            agreement, overlap = (x.gather(0, best)[0] for x in (agreement, overlap))
-            chosen = probes.comparable(references) & (overlap > MIN_OVERLAP)
-            agreements.append(agreement[chosen].cpu().numpy() / 2)
-            overlaps.append(overlap[chosen].cpu().numpy())
-            couples.append((probes.identity[:, None] << 32 | references.identity)[chosen].cpu().numpy())
-        return {"calibration": calibrate(*map(np.concatenate, (agreements, overlaps, couples)))}
+        usual = round(float(np.quantile([coded(training)[2] for _ in range(4)], USUAL)), 3)
+        columns = []
+        for _ in range(min(len(training.examples) // self.batch + 1, 30)):
+            (probes, ours, first), (references, theirs, second) = coded(validation), coded(training)
+            turned = _compared(ours, theirs)
+            best = (turned[0] * turned[1].sqrt()).argmax(0, keepdim=True)
+            agreement, overlap = (x.gather(0, best)[0].cpu().numpy() for x in turned)
+            margin = agreement / 2 * np.outer(trust(first, usual), trust(second, usual))
+            couple = (probes.identity[:, None] << 32 | references.identity).cpu().numpy()
+            chosen = probes.comparable(references).cpu().numpy() & (overlap > MIN_OVERLAP)
+            columns.append((margin[chosen], overlap[chosen], couple[chosen]))
+        return {"redundancy": usual, "calibration": calibrate(*map(np.concatenate, zip(*columns, strict=True)))}
 
     def _batch(self, bank: Bank, eyes: int, *, plain: bool = False) -> Batch:
         """`plain` leaves out the changes that only training needs."""

@@ -69,7 +69,7 @@ class Darkroom:
         shrink = small.shape[-1] / SIDE
         scale = min(self.networks, key=lambda scale: abs(math.log(scale * shrink)))
         pupil = (bank.circles[indices, 0, :2, None, None] + 0.5) * shrink - 0.5
-        yes = chance(small, 1)
+        yes = small.new_ones(len(small), 1, 1, 1, dtype=torch.bool)
 
         def forward(planes: Tensor) -> Tensor:
             with torch.autocast(self.device, torch.float16, enabled=self.device == "cuda"):
