@@ -116,7 +116,7 @@ def test_a_network_survives_onnx():
         assert torch.equal(restore(model, "r7")(strip), network(strip))
 
 
-@pytest.mark.parametrize(("scale", "side"), [(2, 57), (8, 15)])
+@pytest.mark.parametrize(("scale", "side"), [(2, 57), (2, 58), (8, 15)])
 def test_training_and_inference_enlarge_alike(scale, side):
     model, small = load_model(None, "net"), resize(synthesize(0, 0).image, (side, side))
     context = Context(Geometry(Circle(7, 8, 3), Circle(7, 8, 6)), "bicubic")

@@ -6,14 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from iristools.errors import UnusableError
-from iristools.geometry import Eye, Geometry, Shape
+from iristools.geometry import Circle, Eye, Geometry, Shape
 from iristools.model import Model
 from iristools.segmentation.locate import Proposal, overlap, proposals
-from iristools.segmentation.outline import NO_EYE, RADIUS, outline
+from iristools.segmentation.outline import NO_EYE, RADIUS, Outline, outline
 from iristools.segmentation.refine import refine_pupil, without_outliers
 
 MIN_CONFIDENCE = 0.45
 DOUBT = 9.5  # of the networks' joint logit: flowers and craters get up to this, and eyes half as much again
+UNSURE = (4, 12)  # the outliner's logits between which other sizes are tried
 MIN_VISIBLE = 0.15  # of the ring between the boundaries
 MIN_RADIUS = 4  # pixels
 
@@ -54,10 +55,11 @@ def automatic_mask(image: np.ndarray, geometry: Geometry, model: Model) -> np.nd
 
 
 def _examine(image: np.ndarray, proposal: Proposal, model: Model) -> Finding:
-    result, guess = outline(image, proposal.circle, model), proposal.circle
-    iris = result.geometry.iris
-    if result.presence > 0 and np.hypot(iris.x - guess.x, iris.y - guess.y) + abs(iris.r - guess.r) > 0.15 * iris.r:
-        result = outline(image, iris, model)  # the network is surest of a well-centred view
+    result = _centred(image, proposal.circle, model)
+    if UNSURE[0] < result.presence < UNSURE[1]:  # most often a faint limbus has misled the locator about the size
+        iris = result.geometry.iris
+        others = (_centred(image, replace(iris, r=zoom * iris.r), model) for zoom in (1.3, 0.8))
+        result = max(result, *others, key=lambda candidate: candidate.presence)
     evidence = result.presence + 2 * min(proposal.logit, 2)
     confidence = result.crispness * (1 + float(np.tanh((evidence - DOUBT) / 4))) / 2
     geometry, visible = result.geometry, result.mask(image.shape)
@@ -67,6 +69,14 @@ def _examine(image: np.ndarray, proposal: Proposal, model: Model) -> Finding:
     if geometry.iris.r > RADIUS:  # the image has more detail than the network saw
         geometry = replace(geometry, pupil=refine_pupil(image, geometry, visible))
     return Finding(Eye(image, without_outliers(image, visible), geometry), confidence)
+
+
+def _centred(image: np.ndarray, guess: Circle, model: Model) -> Outline:
+    """The outline near a guess, made again if that was well off: the network is surest of a centred view."""
+    result = outline(image, guess, model)
+    iris = result.geometry.iris
+    off = np.hypot(iris.x - guess.x, iris.y - guess.y) + abs(iris.r - guess.r) > 0.15 * iris.r
+    return outline(image, iris, model) if off and result.presence > 0 else result
 
 
 def _plausible(geometry: Geometry, shape: Shape) -> bool:

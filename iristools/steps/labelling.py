@@ -47,7 +47,7 @@ class Labelling:
     def _labelled(self, sample: Sample, table: dict[str, Row]) -> Sample:
         row: Row = {}
         if self.sequences and not is_video(sample):
-            row["sequence"] = dirname(sample.key) or "."
+            row["sequence"] = dirname(sample.key) or "frames"
         if self.pattern:
             if (found := pattern_labels(sample.key, self.pattern)) is None:
                 raise IrisError(f"{sample.key}: --pattern does not match this path")

@@ -24,10 +24,11 @@ def enlarge(image: np.ndarray, shape: Shape, model: Model, context: Context = UN
     planes = _planes(image, float(np.clip(factor, *FACTORS[scale])) / scale, context)
 
     def network(tile: np.ndarray) -> np.ndarray:
-        rows, columns = tile.shape[1:]
-        if scale == 2:
-            tile = np.pad(tile, ((0, 0), (0, rows % 2), (0, columns % 2)), "symmetric")
-        return model.run(f"x{scale}", tile)[:, : scale * rows, : scale * columns]
+        if scale > 2:
+            return model.run(f"x{scale}", tile)
+        # This network works on blocks of 2×2, and learnt on images whose last block was filled by repeating.
+        top, left = (1 - side % 2 for side in tile.shape[1:])
+        return model.run("x2", np.pad(tile, ((0, 0), (top, 1), (left, 1)), "edge"))[:, 2 * top : -2, 2 * left : -2]
 
     detail = tiled(network, planes, MARGIN)
     return to_uint8(resize(image.astype(np.float32), shape) + 255 * resize(detail, shape))

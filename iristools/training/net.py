@@ -98,7 +98,8 @@ def restored(
         x.clamp(-2, 2) * known[2],
         y.clamp(-2, 2) * known[2],
     )
-    padding = [0, count % 2 * (scale == 2)] * 2
-    detail = forward(F.pad(torch.cat(torch.broadcast_tensors(*planes), 1), padding, "replicate"))
-    detail = detail[..., : count * scale, : count * scale]
+    before, after = (1 - count % 2, 1) if scale == 2 else (0, 0)
+    detail = forward(F.pad(torch.cat(torch.broadcast_tensors(*planes), 1), [before, after] * 2, "replicate"))
+    kept = slice(before * scale, (before + count) * scale)
+    detail = detail[..., kept, kept]
     return resized(small, side) + resized(detail, side)
