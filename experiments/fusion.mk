@@ -52,22 +52,22 @@ scoring.nmmin := --by sequence --combine min
 scoring.nmmean := --by sequence --combine mean
 fused = $(if $(scoring.$(call piece,2,$*)),frames,$(call piece,2,$*))+$(call piece,3,$*)
 
-# As in scores/8-1-3+lq+gabor2d.npz.
-$(FUSION)/scores/%.npz: $(FUSION)/$$(trial)+target+$$(fused).npz $(FUSION)/$$(trial)+query+$$(fused).npz
+# As in fusion-scores/8-1-3+lq+gabor2d.npz.
+$(FUSION)-scores/%.npz: $(FUSION)/$$(trial)+target+$$(fused).npz $(FUSION)/$$(trial)+query+$$(fused).npz
 	mkdir -p $(@D) && iris-match $^ $(scoring.$(call piece,2,$*)) -o $@
 
-pooled = $(foreach seed,$(if $(filter 8-1,$1),$(SEEDS),1),$(FUSION)/scores/$1-$(seed)+$2.npz)
+pooled = $(foreach seed,$(if $(filter 8-1,$1),$(SEEDS),1),$(FUSION)-scores/$1-$(seed)+$2.npz)
 
 # As in 8-1+lq+gabor2d.json.
 $(FUSION)/%.json: $$(call pooled,$$(trial),$$(call piece,2,$$*)+$$(call piece,3,$$*))
 	iris-eer $^ --pool --json -o $@
 
 # For the figure, each method's trials become one file.
-$(FUSION)/pooled/%.csv: $(foreach seed,$(SEEDS),$(FUSION)/8-1-$(seed)+target+%+gabor2d.npz \
+$(FUSION)-pooled/%.csv: $(foreach seed,$(SEEDS),$(FUSION)/8-1-$(seed)+target+%+gabor2d.npz \
 		$(FUSION)/8-1-$(seed)+query+%+gabor2d.npz)
 	mkdir -p $(@D) && printf '%s %s\n' $^ | xargs -L 1 iris-match | awk 'NR == 1 || !/^probe,/' > $@
 
-$(WORK)/fusion-det.svg: $(foreach how,mean gq lq robust,$(FUSION)/pooled/$(how).csv)
+$(WORK)/fusion-det.svg: $(foreach how,mean gq lq robust,$(FUSION)-pooled/$(how).csv)
 	iris-eer $^ $(foreach name,$(basename $(^F)),--name '$(name), simulated') --det $@ -o /dev/null
 
 # One real video, cut into sequences of 20 frames that are given captures of their own, so that they compare.

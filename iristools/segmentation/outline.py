@@ -14,6 +14,7 @@ NO_EYE = "no open eye found"
 SIDE = 96  # of the view
 RADIUS = 34  # of the iris in it
 ANGLES = (np.arange(48) + 0.5) * (2 * np.pi / 48)
+LIMBUS_WEIGHTS = np.where(np.sin(ANGLES) < -0.5, 0.15, 1)  # its top is guessed, under the upper lid
 RAY_STEP = 0.5
 RAYS = (np.exp(1j * ANGLES)[:, None] * (np.arange(int(SIDE / 2 / RAY_STEP)) + 0.5) * RAY_STEP).astype("c8")
 
@@ -36,7 +37,8 @@ def outline(image: np.ndarray, around: Circle, model: Model) -> Outline:
     view, to_image = _view(image, around)
     logits = model.run("outliner", view[None] / np.float32(255))
     pupil, iris = 1 / (1 + np.exp(-np.clip(logits[:2], -30, 30)))
-    (inner, inner_fit), (outer, outer_fit) = _boundary(pupil, to_image), _boundary(iris, to_image)
+    inner, inner_fit = _boundary(pupil, to_image, 1)
+    outer, outer_fit = _boundary(iris, to_image, LIMBUS_WEIGHTS)
     presence = float(logits[3, SIDE // 4 : -SIDE // 4, SIDE // 4 : -SIDE // 4].mean())
     return Outline(Geometry(inner, outer), presence, inner_fit * outer_fit, logits[2], to_image)
 
@@ -54,7 +56,7 @@ def _view(image: np.ndarray, around: Circle) -> tuple[np.ndarray, np.ndarray]:
     return view, np.c_[step * np.eye(2), corner]
 
 
-def _boundary(disc: np.ndarray, to_image: np.ndarray) -> tuple[Circle, float]:
+def _boundary(disc: np.ndarray, to_image: np.ndarray, weights: np.ndarray | float) -> tuple[Circle, float]:
     """The ellipse around a map of probabilities, and how crisply the map fills it, from 0 to 1."""
     moments = cv2.moments(disc * disc)
     if moments["m00"] < 4:
@@ -64,4 +66,4 @@ def _boundary(disc: np.ndarray, to_image: np.ndarray) -> tuple[Circle, float]:
     # The probability summed along a ray is the expected distance to the edge, well below a pixel.
     edge = centre + RAY_STEP * along.sum(axis=1) * np.exp(1j * ANGLES)
     x, y = to_image @ np.stack([edge.real, edge.imag, np.ones(len(edge))])
-    return fit_contour(x, y, count=1), float((along * along).sum() / max(along.sum(), 1))
+    return fit_contour(x, y, weights, count=1), float((along * along).sum() / max(along.sum(), 1))
