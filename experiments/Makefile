@@ -1,4 +1,4 @@
-# Rebuilds the tables of docs/results.md from the commands alone:  make -j2 DATA=folder
+# Rebuilds the figures of docs/results.md and docs/super-resolution.md from the commands alone:  make -j2 DATA=folder
 # It can be stopped and started again. Everything goes into $(WORK), since it derives from real irises.
 
 ifndef DATA

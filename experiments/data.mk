@@ -1,6 +1,6 @@
 # The databases as sample sets. docs/results.md says what $(DATA) must hold.
 
-circles.interval := --circles $(DATA)/interval-circles.csv
+circles.interval := --circles $(HERE)/data/casia-interval-circles.csv
 circles.iitd := --circles $(WORK)/annotations/iitd/circles.csv --masks $(WORK)/annotations/iitd/masks
 circles.mmu := --circles $(WORK)/annotations/mmu/circles.csv --masks $(WORK)/annotations/mmu/masks
 
@@ -21,7 +21,7 @@ piece = $(word $1,$(subst +, ,$2))
 raw = $(DATA)/$(call word-of,1,$1) --subjects $(subjects.$1)
 
 $(WORK)/annotations/interval/circles.csv:
-	mkdir -p $(@D) && cp $(DATA)/interval-circles.csv $@
+	mkdir -p $(@D) && cp $(HERE)/data/casia-interval-circles.csv $@
 
 $(WORK)/annotations/%/circles.csv:
 	$(PYTHON) $(HERE)/annotate.py $* $(DATA)/$* $(DATA)/$*-masks $(@D)

@@ -1,11 +1,13 @@
 # Every model, each network in a job of its own so that several share a GPU.
 
 DEVICE ?= cpu
+# By how much to stretch every training time. The times below are minutes on an H100 shared by ten jobs.
+STRETCH ?= $(if $(filter cpu,$(DEVICE)),10,1)
 MODELS := $(WORK)/models
 
-# $(call train,TASK,MINUTES): the minutes are those that the shipped weights had, on a shared GPU.
+# $(call train,TASK,MINUTES)
 train = mkdir -p $(@D) && iris-train $1 $(filter %/manifest.csv,$+) $(addprefix --init ,$(filter %.npz,$+)) \
-	--device $(DEVICE) --minutes $2 -o $@
+	--device $(DEVICE) --minutes $$(awk 'BEGIN {print $2 * $(STRETCH)}') -o $@
 # Joins networks into one model.
 assemble = iris-train $1 $(addprefix --init ,$^) --join -o $@
 

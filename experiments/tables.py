@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 SIZES = (115, 57, 29, 15)
-PRINTED = Path(__file__).with_name("ribeiro-2017.csv")  # the paper's own figures
+PRINTED = Path(__file__).parent / "data/ribeiro-2017.csv"  # the paper's own figures
 CRITICAL = 15.977  # the χ² that the paper takes for significant
 
 
