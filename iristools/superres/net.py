@@ -27,8 +27,9 @@ def enlarge(image: np.ndarray, shape: Shape, model: Model, context: Context = UN
         if scale > 2:
             return model.run(f"x{scale}", tile)
         # This network works on blocks of 2×2, and learnt on images whose last block was filled by repeating.
-        top, left = (1 - side % 2 for side in tile.shape[1:])
-        return model.run("x2", np.pad(tile, ((0, 0), (top, 1), (left, 1)), "edge"))[:, 2 * top : -2, 2 * left : -2]
+        rows, columns = tile.shape[1:]
+        padded = np.pad(tile, ((0, 0), (0, 2 - rows % 2), (0, 2 - columns % 2)), "edge")
+        return model.run("x2", padded)[:, : 2 * rows, : 2 * columns]
 
     detail = tiled(network, planes, MARGIN)
     return to_uint8(resize(image.astype(np.float32), shape) + 255 * resize(detail, shape))

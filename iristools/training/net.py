@@ -98,8 +98,7 @@ def restored(
         x.clamp(-2, 2) * known[2],
         y.clamp(-2, 2) * known[2],
     )
-    before, after = (1 - count % 2, 1) if scale == 2 else (0, 0)
-    detail = forward(F.pad(torch.cat(torch.broadcast_tensors(*planes), 1), [before, after] * 2, "replicate"))
-    kept = slice(before * scale, (before + count) * scale)
-    detail = detail[..., kept, kept]
+    padding = [0, (2 - count % 2) * (scale == 2)] * 2
+    detail = forward(F.pad(torch.cat(torch.broadcast_tensors(*planes), 1), padding, "replicate"))
+    detail = detail[..., : count * scale, : count * scale]
     return resized(small, side) + resized(detail, side)
