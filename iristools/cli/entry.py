@@ -1,5 +1,7 @@
 """The entry that all commands share: standard options, messages and exit codes."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -44,6 +46,9 @@ class Command(click.Command):
         os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
         if ctx.params.get("jobs"):
             os.environ["POLARS_MAX_THREADS"] = str(ctx.params["jobs"])
+        # The libraries make many objects that live to the end; searching them costs a third of start-up.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that outputs clean up
         try:
             super().invoke(ctx)
