@@ -95,8 +95,9 @@ def search(options: Namespace, folder: Path) -> None:
     donors = np.flatnonzero(arrays["bands"] == arrays["bands"].max())
     for start in range(len(enrolled), options.gallery, 10_000):
         chosen = rng.choice(donors, (16, min(10_000, options.gallery - start)))
-        spools["bands"].extend(arrays["bands"][chosen[0]])
-        for name in set(arrays) - {"bands"}:
+        for name in ("bands", "trust"):
+            spools[name].extend(arrays[name][chosen[0]])
+        for name in set(arrays) - {"bands", "trust"}:
             sectors = np.array_split(arrays[name], 16, axis=-1)
             sectors = [sector[donor] for sector, donor in zip(sectors, chosen, strict=True)]
             # Inverted, a sector matches its own eye no more.

@@ -5,14 +5,14 @@ mkdir -p "$1" && cd "$1"
 eyes=${2:-40}
 
 scores() { iris-normalize -q | iris-encode -q --method "$1" | iris-match -q -o "$2.csv"; }
-shrunk() { iris-downscale -q eyes --size 19 --noise 2; }
+shrunk() { iris-downscale -q eyes --size 29; }
 
 echo "Drawing $eyes artificial eyes, and finding their irises"
 iris-synth -q --eyes "$eyes" -o drawn
 iris-prep -q drawn/images --align -o eyes
 iris-view -q eyes --limit 24 -o eyes.png
 
-printf '\nFull size, and shrunk to 19×19 pixels\n'
+printf '\nFull size, and shrunk to 29×29 pixels\n'
 iris-sr -q eyes | scores learned full
 shrunk | iris-sr -q --method bicubic | scores loggabor bicubic
 shrunk | iris-sr -q | scores loggabor restored

@@ -45,10 +45,10 @@ def test_geometry_masks_and_own_columns_survive(here):
     manifest = Path("eyes/manifest.csv")
     head, *lines = manifest.read_text().splitlines()
     manifest.write_text("\n".join([f"{head},My Note", *(f"{line},007" for line in reversed(lines))]))
-    here("iris-downscale eyes --size 15 | iris-sr --method bicubic -o back; iris-normalize back | iris-encode -o c.npz")
+    here("iris-downscale eyes --size 29 | iris-sr --method bicubic -o back; iris-normalize back | iris-encode -o c.npz")
     np.testing.assert_allclose(circles("back"), circles("eyes"), atol=1e-6)
     assert contents("back/masks") == contents("eyes/masks")
-    assert [float(row["native_r"]) for row in table("back")] == pytest.approx(circles("eyes")[:, 5] * 15 / 320)
+    assert [float(row["native_r"]) for row in table("back")] == pytest.approx(circles("eyes")[:, 5] * 29 / 320)
     assert set(np.load("c.npz")["My Note"]) == {"007"}
 
 

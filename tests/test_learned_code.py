@@ -51,7 +51,9 @@ def test_batches_on_torch_give_the_bits_of_the_cpu():
     with ThreadPoolExecutor(6) as pool:
         batched = list(pool.map(Encoder(model=replace(ENCODER.model, device="cpu:0")).encode, strips))
     for strip, theirs in zip(strips, batched, strict=True):
-        assert sum(np.bitwise_count(array ^ theirs[name]).sum() for name, array in ENCODER.encode(strip).items()) <= 3
+        ours = ENCODER.encode(strip)
+        assert ours.pop("trust") == pytest.approx(theirs["trust"], abs=0.01)
+        assert sum(np.bitwise_count(array ^ theirs[name]).sum() for name, array in ours.items()) <= 3
 
 
 def test_calibration_finds_the_tail_despite_mislabelled_eyes():
