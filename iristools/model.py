@@ -1,5 +1,6 @@
 """A trained model: named arrays, some of which are networks in ONNX form."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from threading import Lock
@@ -46,6 +47,8 @@ class Model:
 
 
 def onnx_session(graph: bytes) -> Any:
+    # Irises are biometric data, and onnxruntime would report to its makers from the moment it is imported.
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()

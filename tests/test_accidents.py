@@ -85,6 +85,12 @@ def test_read_only_places(here):
     assert contents("again") == contents("strips")
 
 
+def test_nothing_is_left_in_the_home_folder_but_our_cache(here):
+    """onnxruntime's telemetry would store an identifier there."""
+    here("mkdir home; env -i PATH=$PATH HOME=$PWD/home iris-prep raw/001/L -o found")
+    assert all(name.startswith(".cache/iristools/") for name in contents("home"))
+
+
 def test_a_closed_pipe_ends_quietly(here):
     assert here("iris-normalize eyes | head -c 10", 141).stderr == ""
 
