@@ -49,6 +49,7 @@ class Command(click.Command):
         # The libraries make many objects that live to the end; searching them costs a third of start-up.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
+        bytes(1 << 24)  # once it has freed this, glibc keeps image-sized blocks and stops faulting them in anew
         signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that outputs clean up
         try:
             super().invoke(ctx)
