@@ -64,6 +64,27 @@ def test_an_interrupted_run_cleans_up(sh, number, code):
     assert list(Path().iterdir()) == [Path("input.tar")]
 
 
+@pytest.mark.parametrize("number", [2, 15])
+@pytest.mark.parametrize(
+    "moment",
+    [
+        "weakref.finalize(set(), signal.raise_signal, number)",  # Python drops what a finaliser raises
+        "threading.Timer(0.2, signal.raise_signal, [number]).start()",  # this does not wake the main thread
+    ],
+)
+def test_a_signal_at_an_awkward_moment_still_stops_the_run(sh, number, moment):
+    Path("program.py").write_text(f"""
+import os, signal, threading, weakref
+from iristools.cli.entry import command
+signal.signal(2, signal.default_int_handler)
+@command("wait")
+def main(number={number}):
+    {moment}
+    os.read(os.pipe()[0], 1)
+main()""")
+    assert sh("timeout -s KILL 30 python program.py", 128 + number).stderr == ""
+
+
 def test_a_full_disk_publishes_nothing(here):
     before = contents(".")
     for line in (

@@ -65,3 +65,27 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_dies(here):
     here("iris-synth --eyes 40 -j1 -o near; iris-prep raw -j1 | iris-normalize | iris-encode | cmp - far.npz")
     here("iris-match far.npz -j1 | cmp - far.csv")
     assert contents("far") == contents("near")
+
+
+def test_a_worker_killed_half_way_through_its_answer_is_an_error(sh):
+    Path("program.py").write_text("""
+import os, struct
+from multiprocessing.connection import Connection
+from iristools.errors import IrisError
+from iristools.steps.parallel import parallel_map
+from iristools.steps.run import Run
+def half(self, _):
+    os.write(self.fileno(), struct.pack("!i", 1000) + bytes(500))
+    os.kill(os.getpid(), 9)
+def work(_):
+    Connection._send_bytes = half
+try:
+    list(parallel_map(work, range(99), Run(jobs=2)))
+except IrisError as error:
+    print(error)""")
+    assert "killed" in sh("timeout 30 python program.py").stdout
+
+
+def test_an_error_in_a_worker_does_not_wait_for_the_others():
+    with pytest.raises(ZeroDivisionError):
+        list(parallel_map(lambda n: time.sleep(600 / n), range(9), Run(jobs=2), chunk=1))

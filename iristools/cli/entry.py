@@ -3,7 +3,6 @@
 import atexit
 import gc
 import os
-import signal
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -37,6 +36,8 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         import logging
 
+        from iristools.cli.signals import stop_on_signals
+
         quiet, verbose = ctx.params.pop("quiet"), ctx.params.pop("verbose")
         log = logging.getLogger("iristools")
         log.handlers = [logging.StreamHandler()]
@@ -50,7 +51,7 @@ class Command(click.Command):
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         bytes(1 << 24)  # once it has freed this, glibc keeps image-sized blocks and stops faulting them in anew
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that outputs clean up
+        stop_on_signals()
         try:
             super().invoke(ctx)
         except BrokenPipeError:

@@ -1,12 +1,9 @@
 """The one parallel map: ordered, in bounded memory, on processes, threads or a Dask cluster."""
 
-import os
-import signal
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -77,37 +74,13 @@ def _threads(work: Callable[..., Any], jobs: int, on_gpu: bool) -> Iterator[tupl
 
 @contextmanager
 def _processes(work: Callable[..., Any], jobs: int) -> Iterator[tuple[Submit, int]]:
-    import multiprocessing
-    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from concurrent.futures import ThreadPoolExecutor
 
-    # Forked workers start with the imports and the models of their parent.
-    pool = ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _start_worker, (work, os.getpid()))
-    try:
-        yield lambda part: pool.submit(_work_on, part), jobs
-    except BrokenProcessPool:
-        raise IrisError("a worker was killed, perhaps for lack of memory; try fewer --jobs") from None
-    finally:
-        pool.shutdown(cancel_futures=True)
+    from iristools.steps.workers import AHEAD, forked
 
-
-_work: Callable[..., Any]  # in a worker process, what it applies
-
-
-def _start_worker(work: Callable[..., Any], parent: int) -> None:
-    def follow_parent() -> None:  # an orphan would hold the pipe and the output's lock for ever
-        while os.getppid() == parent:
-            time.sleep(0.05)
-        os._exit(1)
-
-    global _work
-    _work = work
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=follow_parent, daemon=True).start()
-
-
-def _work_on(part: list[Any]) -> list[Any]:
-    return _apply(_work, part)
+    # The workers end first, which frees the threads that wait for them.
+    with ThreadPoolExecutor(AHEAD * jobs) as pool, forked(partial(_apply, work), jobs) as call:
+        yield lambda part: pool.submit(call, part), jobs
 
 
 @contextmanager
