@@ -2,6 +2,7 @@
 
 import io
 import shutil
+import unicodedata
 from pathlib import Path
 
 import cv2
@@ -153,3 +154,33 @@ def test_own_masks(here):
     assert contents("out/masks") == contents("eyes/masks/001/L")
     assert "proportions" in here("iris-prep raw --masks strips/masks -o x", 1).stderr
     assert "not unique" in here("iris-prep raw/001 --masks masks -o x", 1).stderr
+
+
+@pytest.mark.parametrize(("stored", "edited"), [("NFD", "NFC"), ("NFC", "NFD")])
+def test_an_editor_may_recompose_the_accents_in_a_manifest(here, stored, edited):
+    here(f"mkdir mine; cp -r raw/001/L mine/{unicodedata.normalize(stored, 'José')}; iris-prep mine -o found")
+    here("iris-normalize found -o before")
+    manifest = Path("found/manifest.csv")
+    manifest.write_text(unicodedata.normalize(edited, manifest.read_text("utf-8")), "utf-8")
+    here("iris-normalize found -o after")
+    assert sorted(contents("after/images").values()) == sorted(contents("before/images").values())
+
+
+def test_a_locale_that_cannot_spell_a_name_is_named_as_the_cause(here):
+    here("mkdir mine; cp -r raw/001/L mine/José; iris-prep mine -o found")
+    for line in ("iris-prep mine", "iris-normalize found"):
+        assert "LC_ALL=C.UTF-8" in here(f"LC_ALL=C PYTHONUTF8=0 PYTHONCOERCECLOCALE=0 {line} -o out", 1).stderr
+
+
+def test_a_bad_score_is_shown_with_its_line(here):
+    lines = Path("scores.csv").read_text().splitlines()
+    cells = lines[40].split(",")
+    lines[40] = ",".join([*cells[:4], "0.4x", *cells[5:]])
+    Path("bad.csv").write_text("\n".join(lines))
+    assert lines[40] in here("iris-eer bad.csv", 1).stderr
+    Path("bad.txt").write_text("1 0.9\n-1 0.2\n-1 oops\n-1 0.1\n")
+    assert "'-1 oops'" in here("iris-eer bad.txt", 1).stderr
+
+
+def test_a_shard_is_not_written_in_a_form_that_would_pass_for_the_whole(here):
+    assert "--shard" in here("iris-match codes.npz --format bob --shard 1/2", 2).stderr

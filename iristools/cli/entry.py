@@ -60,7 +60,7 @@ class Command(click.Command):
             _stop(130)
         except OptionError as error:
             raise click.UsageError(f"{error}.", ctx) from None
-        except (IrisError, OSError, MemoryError) as error:
+        except (IrisError, OSError, MemoryError, UnicodeEncodeError) as error:
             for line in _explain(error).splitlines():
                 log.error("error: %s", line)
             _stop(1)
@@ -84,6 +84,8 @@ def command(name: str, *examples: str) -> Callable[[Callable[..., Any]], Command
 def _explain(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory; try fewer --jobs, or split the work with --shard"
+    if isinstance(error, UnicodeEncodeError):
+        return f"{error.object[-200:]!a} cannot be spelt in {error.encoding}; use UTF-8 names and LC_ALL=C.UTF-8"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else f"cannot go on: {error.strerror}"
     return str(error)

@@ -60,7 +60,7 @@ def main(inputs: tuple[Path, ...], pairs: Path | None, form: str | None, all_pai
     if form == "pyeer" and not run.output:
         raise click.UsageError("--format pyeer writes two files: name their stem with -o.")
     if form in ("bob", "pyeer"):  # their files could not say that pairs are missing
-        options.at_most_one(format=form, top=how["top"], threshold=how["threshold"])
+        options.at_most_one(format=form, top=how["top"], threshold=how["threshold"], shard=run.shard)
     from iristools.steps.match import Matching, match
 
     form = form or ("npz" if run.output and run.output.suffix.lower() == ".npz" else "csv")

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -39,7 +40,7 @@ def read_folder(manifest: Path) -> tuple[Header, Iterator[Sample], int]:
         root = folder.absolute()
         for row in read_table(manifest, ("path", "image"), COLUMNS):
             try:
-                image, mask = (root / inside(row[c]) if row.get(c) else None for c in ("image", "mask"))
+                image, mask = (_stored(root, row[c]) if row.get(c) else None for c in ("image", "mask"))
                 yield stored_sample(row, image, mask)
             except IrisError as error:
                 raise IrisError(f"{manifest}: {error}") from None
@@ -59,6 +60,14 @@ def inside(name: str) -> str:
     if name.startswith("/") or ".." in name.split("/") or "\0" in name:
         raise IrisError(f"the path {name!r} leads outside its folder")
     return name
+
+
+def _stored(root: Path, name: str) -> Path:
+    """Editors and file systems may each compose a name's accents in their own way."""
+    path = root / inside(name)
+    if name.isascii() or path.exists():
+        return path
+    return next(filter(Path.exists, (root / unicodedata.normalize(form, name) for form in ("NFC", "NFD"))), path)
 
 
 def stored_files(sample: Sample) -> Iterator[tuple[str, bytes]]:

@@ -30,7 +30,7 @@ def list_files(paths: Sequence[Path]) -> tuple[Path, list[str]]:
         raise IrisError(f"{paths[0]}: no images or videos in it")
     for key in keys:
         if key != key.encode(errors="replace").decode():
-            raise IrisError(f"{key!a}: this name is not UTF-8; rename the file")
+            raise IrisError(f"{key!a}: this name, or the locale, is not UTF-8; rename it, or set LC_ALL=C.UTF-8")
     return root, keys
 
 

@@ -1,12 +1,10 @@
-"""Reading scores in batches: our CSV and NPZ, and the files of bob, pyeer, OSIRIS and USIT."""
+"""Reading scores of any form as batches of pairs, with their samples and eyes numbered."""
 
-import io
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 import polars as pl
@@ -15,27 +13,13 @@ from iristools.errors import IrisError
 from iristools.evaluation.pairs import Pairs
 from iristools.files.archive import MAGIC, Archive
 from iristools.files.header import Header
+from iristools.files.score_text import SIDES, text_tables
 from iristools.files.scores import DECIMALS
 from iristools.files.sources import STDIN, source_name, standard_input
-from iristools.files.tables import TITLE_LINES, find_header, plain_name, unguard
+from iristools.files.tables import unguard
 
-BLOCK = 1 << 23  # bytes of text at a time
 BATCH = 1 << 20  # pairs of an NPZ file at a time
 SLOTS = 1 << 20  # for remembering names
-SIDES = ("probe", "reference")
-
-# What each kind of table calls our columns, and whether its scores are similarities.
-OURS = {name: name for name in ("distance", "probe_eye", "reference_eye", *SIDES, "selected", "shard")}
-BOB = {"score": "distance", "probe_subject_id": "probe_eye", "bio_ref_subject_id": "reference_eye"}
-BOB |= {"probe_template_id": "probe", "bio_ref_template_id": "reference"}
-TABLES = ((OURS, False), (BOB, True))
-# The same for files without a header, by their number of columns.
-LISTS = {
-    2: ({0: "label", 1: "distance"}, True),
-    3: ({0: "probe", 1: "reference", 2: "distance"}, False),
-    4: ({0: "reference_eye", 1: "probe_eye", 2: "probe", 3: "distance"}, True),
-    5: ({0: "reference_eye", 1: "reference", 2: "probe_eye", 3: "probe", 4: "distance"}, True),
-}
 
 
 class Numbering(dict[str, int]):
@@ -80,7 +64,7 @@ class ScoreReader:
             _refuse_selected(name, archive.header.details.get("selected"))
             shards = [archive.header] if archive.header.shard else None
             return ScoreSource(name, shards, False, self._from_archive(archive))
-        tables, similarity = _text_tables(file, name, genuine)
+        tables, similarity = text_tables(file, name, genuine)
         first = next(tables)
         shards = [] if "shard" in first else None
         noted = chain([_note_shards(first, shards)], (_note_shards(table, shards) for table in tables))
@@ -143,90 +127,6 @@ def _note_shards(table: pl.DataFrame, shards: list[Header] | None) -> pl.DataFra
             header = Header("scores", shard=(int(match[1]), int(match[2])) if match else None)
             shards += [header] * (header not in shards[-1:])
     return table
-
-
-def _text_tables(file: IO[bytes], name: str, genuine: bool | None) -> tuple[Iterator[pl.DataFrame], bool]:
-    blocks = _blocks(file)
-    first = next(blocks, b"").removeprefix(b"\xef\xbb\xbf")
-    first = first if b"\n" in first else first.replace(b"\r", b"\n")  # Excel's "CSV (Macintosh)"
-    head = first[: 1 << 16].splitlines(keepends=True)[:TITLE_LINES]
-    try:
-        lines = [line.decode() for line in head]
-    except UnicodeDecodeError:
-        raise IrisError(f"{name}: not UTF-8 text; save it as CSV UTF-8") from None
-    words = [cells for line in lines if (cells := line.split()) and not line.startswith("#")]
-    if not words:
-        raise IrisError(f"{name}: empty; did the tool before this one fail?")
-    if genuine is not None:
-        label = pl.lit("1" if genuine else "-1").alias("label")
-        tables = (
-            _words(block, {-1: "distance"}, len(words[0])).with_columns(label) for block in chain([first], blocks)
-        )
-        return _explained(tables, name), True
-    for names, similarity in TABLES:
-        if header := find_header(lines, list(names)[:3]):
-            rest = first[sum(map(len, head[: header[0] + 1])) :]
-            columns = [names.get(plain_name(cell)) for cell in header[2]]
-            return _explained((_cells(block, header[1], columns) for block in chain([rest], blocks)), name), similarity
-    count = len(words[0])
-    if count not in LISTS or (count == 2 and words[0][0] not in ("1", "-1")) or "," in words[0][-1]:
-        wanted = "a CSV file with probe_eye, reference_eye and distance; for pyeer's, use --genuine and --impostor"
-        raise IrisError(f"{name}: not a known kind of scores; give {wanted}")
-    return _explained((_words(block, LISTS[count][0], count) for block in chain([first], blocks)), name), LISTS[count][
-        1
-    ]
-
-
-def _blocks(file: IO[bytes]) -> Iterator[bytes]:
-    """The file in pieces that end with a line, and not within quotes."""
-    while block := file.read(BLOCK) + file.readline():
-        while b'"' in block and block.count(b'"') % 2 and (line := file.readline()):
-            block += line
-        yield block
-
-
-def _cells(block: bytes, delimiter: str, columns: Sequence[str | None]) -> pl.DataFrame:
-    if not block.endswith(b"\n") and 0 < block[block.rfind(b"\n") + 1 :].count(delimiter.encode()) + bool(block) < len(
-        columns
-    ):
-        raise ValueError("its last line is cut short")
-    # Reading numbers directly is faster, but spreadsheets that part cells otherwise may write decimal commas.
-    number = pl.Float64 if delimiter == "," else pl.String
-    schema = {c or f"other {i}": number if c == "distance" else pl.String for i, c in enumerate(columns)}
-    wanted = [index for index, column in enumerate(columns) if column]
-    table = pl.read_csv(
-        block, has_header=False, separator=delimiter, schema=schema, columns=wanted, raise_if_empty=False
-    )
-    if number == pl.String:
-        table = table.with_columns(pl.col("distance").str.strip_chars().str.replace(",", ".").cast(pl.Float64))
-    return table.filter(pl.sum_horizontal(pl.all().is_not_null()) > 1) if table["distance"].has_nulls() else table
-
-
-def _words(block: bytes, columns: dict[int, str], count: int) -> pl.DataFrame:
-    kind = pl.Float64 if count == 1 else pl.String
-    lines = pl.read_csv(
-        io.BytesIO(block),
-        has_header=False,
-        separator="\0",
-        quote_char=None,
-        comment_prefix="#",
-        schema={"line": kind},
-    ).drop_nulls()
-    if count == 1:
-        return lines.rename({"line": "distance"})
-    words = lines["line"].str.extract_all(r"\S+")
-    words = words.filter(words.list.len() > 0)
-    if -1 not in columns and (words.list.len() != count).any():
-        raise ValueError(f"not every line has {count} columns")
-    kinds = {name: pl.Float64 if name == "distance" else pl.String for name in columns.values()}
-    return pl.DataFrame({name: words.list.get(index).cast(kinds[name]) for index, name in columns.items()})
-
-
-def _explained(tables: Iterator[pl.DataFrame], name: str) -> Iterator[pl.DataFrame]:
-    try:
-        yield from tables
-    except (pl.exceptions.PolarsError, ValueError) as error:
-        raise IrisError(f"{name}: cannot read the scores: {str(error).splitlines()[0]}") from None
 
 
 def _refuse_selected(name: str, option: object) -> None:

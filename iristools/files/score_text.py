@@ -1,0 +1,122 @@
+"""Scores as text, block by block: our CSV, and the files of bob, pyeer, OSIRIS and USIT."""
+
+import io
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import IO
+
+import polars as pl
+
+from iristools.errors import IrisError
+from iristools.files.tables import TITLE_LINES, find_header, plain_name
+
+BLOCK = 1 << 23  # bytes at a time
+SIDES = ("probe", "reference")
+FAULTS = (pl.exceptions.PolarsError, ValueError)
+
+# What each kind of table calls our columns, and whether its scores are similarities.
+OURS = {name: name for name in ("distance", "probe_eye", "reference_eye", *SIDES, "selected", "shard")}
+BOB = {"score": "distance", "probe_subject_id": "probe_eye", "bio_ref_subject_id": "reference_eye"}
+BOB |= {"probe_template_id": "probe", "bio_ref_template_id": "reference"}
+TABLES = ((OURS, False), (BOB, True))
+# The same for files without a header, by their number of columns.
+LISTS = {
+    2: ({0: "label", 1: "distance"}, True),
+    3: ({0: "probe", 1: "reference", 2: "distance"}, False),
+    4: ({0: "reference_eye", 1: "probe_eye", 2: "probe", 3: "distance"}, True),
+    5: ({0: "reference_eye", 1: "reference", 2: "probe_eye", 3: "probe", 4: "distance"}, True),
+}
+
+
+def text_tables(file: IO[bytes], name: str, genuine: bool | None) -> tuple[Iterator[pl.DataFrame], bool]:
+    """Tables with our names for their columns, and whether the scores are similarities."""
+    blocks = _blocks(file)
+    first = next(blocks, b"").removeprefix(b"\xef\xbb\xbf")
+    first = first if b"\n" in first else first.replace(b"\r", b"\n")  # Excel's "CSV (Macintosh)"
+    head = first[: 1 << 16].splitlines(keepends=True)[:TITLE_LINES]
+    try:
+        lines = [line.decode() for line in head]
+    except UnicodeDecodeError:
+        raise IrisError(f"{name}: not UTF-8 text; save it as CSV UTF-8") from None
+    words = [cells for line in lines if (cells := line.split()) and not line.startswith("#")]
+    if not words:
+        raise IrisError(f"{name}: empty; did the tool before this one fail?")
+    if genuine is not None:
+        label = pl.lit("1" if genuine else "-1").alias("label")
+        tables = _parsed(partial(_words, {-1: "distance"}, len(words[0])), chain([first], blocks), name)
+        return (table.with_columns(label) for table in tables), True
+    for names, similarity in TABLES:
+        if header := find_header(lines, list(names)[:3]):
+            rest = first[sum(map(len, head[: header[0] + 1])) :]
+            columns = [names.get(plain_name(cell)) for cell in header[2]]
+            return _parsed(partial(_cells, header[1], columns), chain([rest], blocks), name), similarity
+    count = len(words[0])
+    if count not in LISTS or (count == 2 and words[0][0] not in ("1", "-1")) or "," in words[0][-1]:
+        wanted = "a CSV file with probe_eye, reference_eye and distance; for pyeer's, use --genuine and --impostor"
+        raise IrisError(f"{name}: not a known kind of scores; give {wanted}")
+    places, similarity = LISTS[count]
+    return _parsed(partial(_words, places, count), chain([first], blocks), name), similarity
+
+
+def _blocks(file: IO[bytes]) -> Iterator[bytes]:
+    """The file in pieces that end with a line, and not within quotes."""
+    while block := file.read(BLOCK) + file.readline():
+        while b'"' in block and block.count(b'"') % 2 and (line := file.readline()):
+            block += line
+        yield block
+
+
+def _cells(delimiter: str, columns: Sequence[str | None], block: bytes) -> pl.DataFrame:
+    unended = block[block.rfind(b"\n") + 1 :]
+    if unended.strip() and unended.count(delimiter.encode()) + 1 < len(columns):
+        raise ValueError("it is cut short")
+    # Reading numbers directly is faster, but spreadsheets that part cells otherwise may write decimal commas.
+    number = pl.Float64 if delimiter == "," else pl.String
+    schema = {c or f"other {i}": number if c == "distance" else pl.String for i, c in enumerate(columns)}
+    wanted = [index for index, column in enumerate(columns) if column]
+    table = pl.read_csv(
+        block, has_header=False, separator=delimiter, schema=schema, columns=wanted, raise_if_empty=False
+    )
+    if number == pl.String:
+        table = table.with_columns(pl.col("distance").str.strip_chars().str.replace(",", ".").cast(pl.Float64))
+    return table.filter(pl.sum_horizontal(pl.all().is_not_null()) > 1) if table["distance"].has_nulls() else table
+
+
+def _words(columns: dict[int, str], count: int, block: bytes) -> pl.DataFrame:
+    kind = pl.Float64 if count == 1 else pl.String
+    lines = pl.read_csv(
+        io.BytesIO(block),
+        has_header=False,
+        separator="\0",
+        quote_char=None,
+        comment_prefix="#",
+        schema={"line": kind},
+    ).drop_nulls()
+    if count == 1:
+        return lines.rename({"line": "distance"})
+    words = lines["line"].str.extract_all(r"\S+")
+    words = words.filter(words.list.len() > 0)
+    if -1 not in columns and (words.list.len() != count).any():
+        raise ValueError(f"it does not have {count} columns")
+    kinds = {name: pl.Float64 if name == "distance" else pl.String for name in columns.values()}
+    return pl.DataFrame({name: words.list.get(index).cast(kinds[name]) for index, name in columns.items()})
+
+
+def _parsed(parse: Callable[[bytes], pl.DataFrame], blocks: Iterable[bytes], name: str) -> Iterator[pl.DataFrame]:
+    def fails(text: bytes) -> bool:
+        try:
+            parse(text)
+        except FAULTS:
+            return True
+        return False
+
+    for block in blocks:
+        try:
+            yield parse(block)
+        except FAULTS as error:
+            lines = block.splitlines(keepends=True)
+            at = bisect_left(range(len(lines) - 1), True, key=lambda last: fails(b"".join(lines[: last + 1])))
+            line, cause = b"".join(lines[at : at + 1]).strip()[:200], str(error).splitlines()[0]
+            raise IrisError(f"{name}: cannot read the line {line.decode(errors='replace')!r}: {cause}") from None
