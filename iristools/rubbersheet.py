@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from iristools.geometry import Eye, Geometry, Shape, Strip
+from iristools.geometry import Circle, Eye, Geometry, Shape, Strip
 from iristools.resize import resize_mask
 
 SAMPLING = {"bilinear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST}
@@ -13,7 +13,8 @@ def normalize(eye: Eye, shape: Shape = (64, 512), *, sampling: str = "bilinear")
     """Unwrap an eye. What lies outside the image is masked.
 
     Rows run from the pupil outwards and leave out the two boundaries themselves. Column j of n lies at the
-    angle 2π(j + ½)/n from the x axis towards the y axis. The paper protocol uses the shape (20, 240).
+    angle 2π(j + ½)/n from the x axis towards the y axis, as the eye would show it from the front: an elliptical
+    boundary is taken for a foreshortened circle. The paper protocol uses the shape (20, 240).
     """
     x, y = sheet(eye.geometry, shape)
     image = cv2.remap(eye.image, x, y, SAMPLING[sampling], borderMode=cv2.BORDER_REPLICATE)
@@ -27,9 +28,14 @@ def sheet(geometry: Geometry, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
     """The x and y in the eye's image of every pixel of a strip, as float32."""
     angles = (np.arange(shape[1]) + 0.5) * (2 * np.pi / shape[1])
     depth = np.arange(1, shape[0] + 1, dtype=np.float32)[:, None] / (shape[0] + 1)
-    inner = np.array(geometry.pupil.points(angles), np.float32)
-    outer = np.array(geometry.iris.points(angles), np.float32)
+    inner, outer = (np.array(c.points(_foreshortened(angles, c)), np.float32) for c in (geometry.pupil, geometry.iris))
     return inner[0] + depth * (outer[0] - inner[0]), inner[1] + depth * (outer[1] - inner[1])
+
+
+def _foreshortened(angles: np.ndarray, boundary: Circle) -> np.ndarray:
+    """Where a circle's angles appear when it is seen aslant, as this ellipse: they crowd towards the long axis."""
+    a, b = boundary.shape[:2] or (0, 0)
+    return angles - a * np.sin(2 * angles) + b * np.cos(2 * angles)
 
 
 def resample(strip: Strip, shape: Shape) -> tuple[np.ndarray, np.ndarray]:

@@ -7,9 +7,12 @@ import pytest
 import skimage.data
 from conftest import table
 
+from iristools.encoding import loggabor
 from iristools.errors import UnusableError
 from iristools.files.models import load_model
 from iristools.geometry import Circle, fit_contour
+from iristools.matching.codes import CodeComparator
+from iristools.rubbersheet import normalize
 from iristools.segmentation.refine import refine_pupil
 from iristools.segmentation.segment import automatic_mask, segment
 from iristools.synth.render import synthesize
@@ -58,6 +61,17 @@ def test_the_pupil_is_refined_to_a_fraction_of_a_pixel():
     truth = synthesize(3, 0)
     rough = replace(truth.geometry, pupil=truth.geometry.pupil.moved(1.5, -1))
     assert error(refine_pupil(truth.image, rough, truth.mask), truth.geometry.pupil) < 0.6
+
+
+def test_an_eye_seen_aslant_unwraps_as_from_the_front():
+    eye = synthesize(3, 0)
+    centre, axis = np.array([eye.geometry.iris.x, eye.geometry.iris.y]), np.array([0.8, 0.6])
+    squeeze = np.eye(2) - 0.18 * np.outer(axis, axis)  # 35° off the axis
+    image = cv2.warpAffine(eye.image, np.c_[squeeze, centre - squeeze @ centre], eye.image.shape[::-1])
+    front, aslant = (normalize(segment(picture, MODEL).eye) for picture in (eye.image, image))
+    codes = [loggabor.Encoder().encode(strip) for strip in (front, aslant)]
+    comparator = CodeComparator([loggabor.Encoder().band], *codes, raw=True)
+    assert comparator.compare(np.array([0]), np.array([0])).distance < 0.2
 
 
 def test_contours_are_fitted():

@@ -88,9 +88,11 @@ def unwrapped(bank: Bank, indices: Tensor, images: Tensor, error: Tensor) -> Ten
 
     def boundary(index: int, sigma: Tensor) -> tuple[Tensor, Tensor]:
         circle = bank.circles[indices, index]
-        radius = radius_at(circle, angle) + normal(images, sigma)
+        a, b = (circle[:, term, None, None, None] for term in (3, 4))
+        seen = angle - a * (2 * angle).sin() + b * (2 * angle).cos()  # as the rubber sheet undoes foreshortening
+        radius = radius_at(circle, seen) + normal(images, sigma)
         x, y = (circle[:, axis, None, None, None] + normal(images, sigma) for axis in (0, 1))
-        return x + radius * angle.cos(), y + radius * angle.sin()
+        return x + radius * seen.cos(), y + radius * seen.sin()
 
     x, y = (torch.lerp(*ends, depth) for ends in zip(boundary(0, 0.6 * error), boundary(1, error), strict=True))
     strip = F.avg_pool2d(sample(images, x, y), 2)
