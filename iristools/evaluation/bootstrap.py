@@ -1,5 +1,6 @@
 """The uncertainty of an EER. Pairs that share an eye are not independent, so it is eyes that are resampled."""
 
+from bisect import bisect_left
 from typing import NamedTuple
 
 import numpy as np
@@ -54,9 +55,7 @@ def resampled_eers(genuine: Reservoir, impostor: Reservoir, places: np.ndarray) 
         accepted = np.append(0, np.cumsum(near.weight * draws[near.first]))
         admitted = np.append(0, np.cumsum(far.weight * draws[far.first] * draws[far.second]))
         if accepted[-1] and admitted[-1]:
-            fnmr, fmr = 1 - accepted[near_ends] / accepted[-1], admitted[far_ends] / admitted[-1]
-            at = np.abs(fmr - fnmr).argmin()
-            rates[replicate] = (fmr[at] + fnmr[at]) / 2
+            rates[replicate] = _crossing(accepted / accepted[-1], near_ends, admitted / admitted[-1], far_ends)
     return rates
 
 
@@ -66,6 +65,17 @@ def interval(replicates: np.ndarray) -> tuple[float, float] | None:
         return None
     low, high = np.nanquantile(replicates, (0.025, 0.975))
     return float(low), float(high)
+
+
+def _crossing(accepted: np.ndarray, near_ends: np.ndarray, admitted: np.ndarray, far_ends: np.ndarray) -> float:
+    """The EER, from cumulative shares of both kinds and where each threshold falls in them."""
+
+    def gap(at: int) -> float:
+        return float(admitted[far_ends[at]] + accepted[near_ends[at]] - 1)
+
+    after = bisect_left(range(len(near_ends) - 1), 0, key=gap)
+    at = min(max(after - 1, 0), after, key=lambda at: abs(gap(at)))
+    return float(admitted[far_ends[at]] + 1 - accepted[near_ends[at]]) / 2
 
 
 def _thinned(reservoir: Reservoir, *, from_top: bool) -> _Thinned:

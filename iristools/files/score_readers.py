@@ -36,10 +36,13 @@ class Numbering(dict[str, int]):
         hashes = cells.hash().to_numpy()
         slots = hashes.view(np.int64) & (SLOTS - 1)
         numbers, new = self._numbers[slots], np.flatnonzero(self._hashes[slots] != hashes)
-        _, firsts, which = np.unique(hashes[new], return_index=True, return_inverse=True)
-        found = np.array([self[unguard(cell)] for cell in cells.gather(new[firsts])], np.int32)
-        numbers[new] = found[which]
-        self._hashes[slots[new]], self._numbers[slots[new]] = hashes[new], numbers[new]
+        # A new name mostly comes as a run, of which only the start need be sorted.
+        starts = np.flatnonzero(np.diff(hashes[new], prepend=~hashes[new[:1]]))
+        met = new[starts]
+        _, firsts, which = np.unique(hashes[met], return_index=True, return_inverse=True)
+        found = np.array([self[unguard(cells[index])] for index in met[firsts].tolist()], np.int32)
+        numbers[new] = found[which].repeat(np.diff(starts, append=len(new)))
+        self._hashes[slots[met]], self._numbers[slots[met]] = hashes[met], numbers[met]
         return numbers
 
 
