@@ -9,7 +9,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
 from queue import SimpleQueue
 from typing import Any
@@ -75,9 +75,9 @@ def forked(work: Callable[[Any], Any], count: int) -> Iterator[Callable[[Any], A
         yield call
     finally:
         for worker in workers:
-            os.kill(worker.pid, signal.SIGKILL)
-        for worker in workers:
-            os.waitpid(worker.pid, 0)
+            with suppress(OSError):  # a program that ignores SIGCHLD leaves its children no status to collect
+                os.kill(worker.pid, signal.SIGKILL)
+                os.waitpid(worker.pid, 0)
 
 
 def _serve(work: Callable[[Any], Any], pipe: Connection, parent: int) -> None:
