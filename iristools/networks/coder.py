@@ -1,15 +1,21 @@
 """The network that turns a strip into one band of the learned code, or judges its resolution."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from iristools.encoding.learned import GRID
+
+TREND = math.radians(30)  # what varies more slowly around the iris tells more of the camera than of the eye
 
 
 class Coder(nn.Module):
     """From a 32×256 strip and its mask to (planes, rows, columns). Turning the input turns the output."""
+
+    nearness: Tensor
 
     def __init__(
         self,
@@ -31,6 +37,9 @@ class Coder(nn.Module):
         self.layers.append(nn.Conv2d(width, planes, 1))
         if balanced:  # each bit is then set about half of the time
             self.layers.append(nn.BatchNorm2d(planes, affine=False))
+        self.balanced, self.cell = balanced, (GRID[0] // rows, GRID[1] // columns)
+        angles = torch.arange(columns) * (2 * math.pi / columns)
+        self.register_buffer("nearness", ((angles[:, None] - angles).cos() / TREND**2).softmax(0), persistent=False)
 
     def example(self) -> Tensor:
         return torch.rand(1, 2, *GRID)
@@ -45,4 +54,8 @@ class Coder(nn.Module):
 
         depth = torch.linspace(-1, 1, GRID[0], device=strip.device)[:, None] + 0 * mask
         x = self.pool(torch.cat([centred((2, 3)), centred((3,)), mask, depth], 1))
-        return self.layers(torch.cat([x[..., -self.margin :], x, x[..., : self.margin]], 3))
+        x = self.layers(torch.cat([x[..., -self.margin :], x, x[..., : self.margin]], 3))
+        if not self.balanced:
+            return x
+        visible = F.avg_pool2d(mask, self.cell)
+        return x - (x * visible) @ self.nearness / (visible @ self.nearness + 0.03)

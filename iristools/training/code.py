@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import cache
 from statistics import NormalDist
 from typing import Any, ClassVar, NamedTuple
 
@@ -18,11 +17,11 @@ from iristools.encoding.learned import FRAGILE, VISIBLE, redundancy, trust
 from iristools.errors import IrisError
 from iristools.files.models import load_model
 from iristools.geometry import Eye
-from iristools.matching import MAX_ROTATION
 from iristools.matching.codes import MIN_OVERLAP
 from iristools.training import course
 from iristools.training.bank import Bank, Example
 from iristools.training.camera import between, chance, uniform
+from iristools.training.comparing import clearances, compared, identities, mean_among, mirror_image
 from iristools.training.strips import Darkroom, relit, unwrapped
 
 # For each band: the side of the aligned image that is typical of it, the iris radii that it is trained on,
@@ -34,8 +33,10 @@ REGIMES = {
     "r106": (SIDE, (36, RADIUS), 8.5),
 }
 VIEWS = 4  # of each eye in a batch: one original, two typical of the band, one poor
-USUAL = 0.8  # the share of the training views whose codes are trusted in full
-TAIL = 2.5  # the impostors that count most lie about this many standard deviations out
+# The share of the training views whose codes are trusted in full. A small one evens out cameras, at a cost to
+# genuine pairs that only the fine bands can spare.
+USUAL = {"r7": 0.8, "r13": 0.8, "r26": 0.2, "r106": 0.2}
+STRANGERS = 1.08  # how much better impostors agree on a camera that was left out of training
 
 
 def _coder(rows: int, columns: int, planes: int, width: int, *dilations: int, **more: Any) -> dict[str, Any]:
@@ -95,18 +96,10 @@ class Course(course.Course):
         responses = forward(batch.strips)
         # Small responses count for little here, as the fragile bits that they will be count for nothing.
         soft = torch.tanh(1.5 * responses), _visible(batch.strips, responses)
-        agreement, overlap = _compared(soft, soft)
-        scores = (agreement * overlap.sqrt()).amax(0)
-
-        def mean(values: Tensor, among: Tensor) -> Tensor:
-            return (values * among).sum() / (among.sum() + 1e-6)
-
-        centred = scores - mean(scores, impostor)
-        deviates = centred / (mean(centred**2, impostor) + 1e-8).sqrt()
-        tail = (torch.where(impostor, TAIL * deviates, -1e4).logsumexp((0, 1)) - impostor.sum().clamp(1).log()) / TAIL
+        clearance, overlap = clearances(soft, impostor)
         # The root keeps a few hopeless or mislabelled pairs from being learnt by heart.
-        shortfall = (1 + F.softplus(tail + REGIMES[self.part][2] - deviates)).sqrt() - 1
-        return 2 * mean(shortfall, genuine & (overlap[0] > 0.1))
+        shortfall = (1 + F.softplus(REGIMES[self.part][2] - clearance)).sqrt() - 1
+        return 2 * mean_among(shortfall, genuine & (overlap > 0.1))
 
     @torch.no_grad()
     def findings(self, forward: course.Forward, training: Bank, validation: Bank) -> dict[str, Any]:
@@ -124,14 +117,14 @@ class Course(course.Course):
         torch.manual_seed(0)
         # Fragility is judged in standard deviations, so the normalisation must be that of the final weights.
         update_bn((self._batch(training, self.batch).strips for _ in range(24)), self.network)
-        usual = round(float(np.quantile([coded(training)[2] for _ in range(4)], USUAL)), 3)
+        usual = round(float(np.quantile([coded(training)[2] for _ in range(4)], USUAL[self.part])), 3)
         columns = []
         for _ in range(min(len(training.examples) // self.batch + 1, 30)):
             (probes, ours, first), (references, theirs, second) = coded(validation), coded(training)
-            turned = _compared(ours, theirs)
+            turned = compared(ours, theirs)
             best = (turned[0] * turned[1].sqrt()).argmax(0, keepdim=True)
             agreement, overlap = (x.gather(0, best)[0].cpu().numpy() for x in turned)
-            margin = agreement / 2 * np.outer(trust(first, usual), trust(second, usual))
+            margin = STRANGERS * agreement / 2 * np.outer(trust(first, usual), trust(second, usual))
             couple = (probes.identity[:, None] << 32 | references.identity).cpu().numpy()
             chosen = probes.comparable(references).cpu().numpy() & (overlap > MIN_OVERLAP)
             columns.append((margin[chosen], overlap[chosen], couple[chosen]))
@@ -139,7 +132,7 @@ class Course(course.Course):
 
     def _batch(self, bank: Bank, eyes: int, *, plain: bool = False) -> Batch:
         """`plain` leaves out the changes that only training needs."""
-        members, counts, captures, sources = _identities(bank)
+        members, counts, captures, sources = identities(bank)
         # In a mirror an iris is another iris, which doubles the identities.
         chosen = torch.rand(len(members) * (1 if plain else 2), device=self.device).argsort()[:eyes].repeat(VIEWS)
         identity, mirrored = chosen % len(members), chosen >= len(members)
@@ -159,8 +152,7 @@ class Course(course.Course):
         strips = unwrapped(bank, indices, images, error)
         if not plain:
             strips = relit(strips, (is_poor | chance(images, 0.55)).float())
-            mirror_image = strips.flip(3).roll(strips.shape[3] // 2, 3)  # the lids stay above and below
-            strips = torch.where(mirrored[:, None, None, None], mirror_image, strips)
+            strips = torch.where(mirrored[:, None, None, None], mirror_image(strips), strips)
         uses_band = (place >= count) | (side == SIDE)
         return Batch(strips, identity, mirrored, captures[indices], sources[identity], uses_band)
 
@@ -209,36 +201,3 @@ def calibrate(margins: np.ndarray, overlaps: np.ndarray, couples: np.ndarray) ->
 
 def _visible(strips: Tensor, responses: Tensor) -> Tensor:
     return (F.adaptive_avg_pool2d(strips[:, 1:], (responses.shape[2], responses.shape[3])) > VISIBLE).float()
-
-
-def _compared(ours: tuple[Tensor, Tensor], theirs: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-    """For every turn and pair of bits with masks: the mean product of the common bits, and their share."""
-    bits, valid = ours
-    reach = int(MAX_ROTATION * bits.shape[3] / 360)
-    turns = torch.arange(2 * reach + 1, device=bits.device).roll(-reach) - reach
-
-    def products(x: Tensor, y: Tensor) -> Tensor:
-        """The mean product at all turns at once, through the Fourier transform along the angle."""
-        first, second = (torch.fft.rfft(z).flatten(1, 2).permute(2, 0, 1) for z in (x, y))
-        return torch.fft.irfft(first @ second.mH, x.shape[3], dim=0)[turns] / x[0].numel()
-
-    overlap = products(valid, theirs[1]).clamp(min=1e-3)
-    return products(bits * valid, theirs[0] * theirs[1]) / overlap, overlap
-
-
-@cache
-def _identities(bank: Bank) -> tuple[Tensor, ...]:
-    """Each eye's examples as a padded table, how many it has, a number for each capture, each eye's set."""
-    eyes: dict[tuple[int, str], list[int]] = {}
-    for index, example in enumerate(bank.examples):
-        eyes.setdefault((example.source, example.eye), []).append(index)
-    longest = max(map(len, eyes.values()))
-    if len(eyes) < 2 or longest < 2:
-        raise IrisError("training a code needs several images of each eye, and six subjects or more")
-    columns = (
-        [members + members[:1] * (longest - len(members)) for members in eyes.values()],
-        [len(members) for members in eyes.values()],
-        np.unique([example.capture for example in bank.examples], return_inverse=True)[1],
-        [source for source, _ in eyes],
-    )
-    return tuple(torch.tensor(column, device=bank.device) for column in columns)
