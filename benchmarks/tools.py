@@ -86,11 +86,8 @@ def _api() -> dict[str, float]:
     eyes = [synthesize(index // 4, index) for index in range(32)]
     strips = [normalize(eye) for eye in eyes]
     eye, strip, small = cycle(eyes), cycle(strips), cycle([resize(e.image, (70, 80)) for e in eyes])
-    segmenter, net, encoder = (
-        load_model(None, "segmenter"),
-        load_model(None, "net"),
-        Encoder(model=load_model(None, "code")),
-    )
+    segmenter, net, fuser, code = (load_model(None, task) for task in ("segmenter", "net", "fuser", "code"))
+    encoder = Encoder(model=code)
     rng = np.random.default_rng(0)
     calls = {
         "iris-synth": lambda: synthesize(0, int(rng.integers(999))),
@@ -103,5 +100,5 @@ def _api() -> dict[str, float]:
         "iris-view": lambda: sheets.draw(eyes[0].image, eyes[0].mask, eyes[0].geometry, 240),
     }
     return {name: function(call) for name, call in calls.items()} | {
-        "iris-fuse": function(lambda: Robust().fuse(strips[:4])) / 4
+        "iris-fuse": function(lambda: Robust(model=fuser).fuse(strips[:4])) / 4
     }

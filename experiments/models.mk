@@ -75,5 +75,9 @@ $(MODELS)/code-without-%.part.npz: $$(call found,$$(omitted))
 $(MODELS)/code-without-%.npz: $(foreach part,r7 r13 r26 r106 judge,$(MODELS)/code-without-%-$(part).part.npz)
 	$(call assemble,code)
 
+# Manual circles are the less steady, and so teach the most.
+$(MODELS)/fuser.npz: $(call sets,marked,interval-train interval-train) $(call sets,found,$(call training,))
+	mkdir -p $(@D) && iris-train fuser $+ --steps 2400 --device $(DEVICE) -o $@
+
 $(MODELS)/gmm.npz: $(call sets,marked,$(call training,))
 	$(call train,gmm,0)

@@ -14,6 +14,7 @@ from iristools.rubbersheet import normalize
 from iristools.synth.render import synthesize
 from iristools.walkthrough import walk_through
 
+ROBUST = Robust(model=load_model(None, "fuser"))
 STILL = synthesize(2, 0)
 FRAMES = [normalize(eye) for eye in walk_through(STILL, 8, np.random.default_rng(0))]
 
@@ -58,13 +59,21 @@ def test_registration_is_finer_than_a_pixel():
 
 
 def test_robust_gives_one_frame_back_and_rejects_a_glint():
-    alone = Robust().fuse(FRAMES[:1])
+    alone = ROBUST.fuse(FRAMES[:1])
     assert (alone.image == FRAMES[0].image).all() and (alone.mask == FRAMES[0].mask).all()
     strip = normalize(STILL)
     spoiled = Strip(strip.image.copy(), strip.mask)
     spoiled.image[20:36, 20:40] = 240
-    with_glint, without = (Robust().fuse([strip, strip, last]).image.astype(int) for last in (spoiled, strip))
+    with_glint, without = (ROBUST.fuse([strip, strip, last]).image.astype(int) for last in (spoiled, strip))
     assert np.abs(with_glint - without)[20:36, 20:40].mean() < 3
+
+
+def test_robust_shows_nothing_that_no_frame_shows():
+    hidden = np.zeros(FRAMES[0].mask.shape, bool)
+    hidden[:, :80] = True
+    mask = ROBUST.fuse([Strip(strip.image, strip.mask & ~hidden) for strip in FRAMES]).mask
+    assert not mask[:, 15:65].any() and mask[:, 230:290].mean() > 0.5
+    assert not ROBUST.fuse([Strip(strip.image, hidden & False) for strip in FRAMES]).mask.any()
 
 
 def test_fusion_lowers_the_eer(sh):

@@ -68,7 +68,7 @@ def test_the_wheel_runs_the_demo_by_itself(sh):
     ):
         assert any(name.endswith(ending) for name in names)
     weights = list(Path("site/iristools/weights").glob("*.npz"))
-    assert len(weights) == 5 and sum(path.stat().st_size for path in weights) < 20e6
+    assert len(weights) == 6 and sum(path.stat().st_size for path in weights) < 20e6
     assert all(path.with_suffix(".md").exists() for path in weights)
     where = "python -c 'import iristools; print(iristools.__file__)'"
     done = sh(f"export PYTHONPATH=$PWD/site; {where}; bash {ROOT}/docs/demo.sh out 4")

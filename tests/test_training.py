@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import table
+from conftest import contents, table
 
 from iristools.files.models import load_model
 from iristools.geometry import Circle, Geometry
@@ -25,6 +25,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr("iristools.training.loop.VALIDATION_BATCHES", 1)
     monkeypatch.setattr("iristools.training.segmenter.Course.batch", 16)
     monkeypatch.setattr(code.Course, "batch", 16)
+    monkeypatch.setattr("iristools.training.fuser.Course.batch", 16)
     monkeypatch.setattr(sae.Course, "batch", 64)
     monkeypatch.setitem(net.BATCHES, 4, 8)
     monkeypatch.setitem(
@@ -85,6 +86,15 @@ def test_a_fine_tuned_code_is_another_encoder(sh):
     report = sh("iris-encode strips --model model.npz | tee tuned.npz | iris-match | iris-eer --json")
     assert json.loads(report.stdout)["eer"] < 0.05
     assert "--model" in sh("iris-encode strips --like tuned.npz -o x.npz", 1).stderr
+
+
+def test_a_trained_fuser_is_used_by_iris_fuse(sh):
+    sh("iris-synth --eyes 8 --captures 2 -o eyes")
+    assert trained("fuser", 3).parts["fuser"]["steps"] == 3
+    sh("iris-synth --eyes 4 --captures 2 --frames 3 --seed 9 | iris-normalize -o strips")
+    sh("iris-fuse strips --model model.npz -o mine; iris-fuse strips -o shipped")
+    assert contents("mine/images") != contents("shipped/images")
+    assert json.loads(sh("iris-encode mine | iris-match | iris-eer --json").stdout)["eer"] < 0.15
 
 
 def test_the_commands_train_what_does_not_ship(here):

@@ -48,8 +48,8 @@ def main(
     """Train a model on sets of eyes from iris-prep.
 
     TASK is segmenter (for iris-prep), net, srcnn, sae or pca (for iris-sr), gmm (for iris-quality and
-    iris-fuse) or code (for iris-encode). Each input is taken for a camera of its own. A run that is stopped
-    leaves OUTPUT.checkpoint, and the same command goes on from there.
+    iris-fuse), fuser (for iris-fuse) or code (for iris-encode). Each input is taken for a camera of its own.
+    A run that is stopped leaves OUTPUT.checkpoint, and the same command goes on from there.
     """
     if negatives and plan["task"] != "segmenter":
         raise click.UsageError("--negatives is for the task segmenter.")

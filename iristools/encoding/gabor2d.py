@@ -25,6 +25,7 @@ class Encoder:
         self.band = Band(shape[0], shape[1], planes=2 * len(wavelengths))
         self.identity = code_identity("gabor2d", [self.band], shape=list(shape), wavelengths=list(wavelengths))
         self.grid = max(GRID[0], shape[0]), shape[1]
+        self.radial = _radial_weights(self.grid[0], shape[0])
         cycles, centres = np.fft.fftfreq(shape[1], 1 / shape[1]), 360 / np.array(wavelengths)[:, None, None]
         spread = centres / (2 * np.pi * ANGULAR_SIGMA)
         gaussians = np.exp(-0.5 * ((cycles - centres) / spread) ** 2)
@@ -36,11 +37,16 @@ class Encoder:
             raise UnusableError("no visible iris")
         means = (image * mask).sum(axis=1, keepdims=True) / np.maximum(mask.sum(axis=1, keepdims=True), 1)
         texture = np.where(mask, image - means, 0).astype(np.float32)
-        smooth = cv2.GaussianBlur(texture, (1, 0), 0, sigmaY=RADIAL_SIGMA * self.grid[0] / GRID[0])
         cells = (self.band.rows, self.band.columns)
-        response = np.fft.ifft(np.fft.fft(cv2.resize(smooth, cells[::-1])) * self.filters)
+        response = np.fft.ifft(np.fft.fft(self.radial @ texture) * self.filters)
         valid = resize_mask(mask, cells) & (np.abs(response).max(axis=0) > 1e-3)
         return pack_code([self.band], [(np.concatenate([response.real > 0, response.imag > 0]), valid)])
 
     def blank(self) -> Arrays:
         return pack_code([self.band], [])
+
+
+def _radial_weights(before: int, after: int) -> np.ndarray:
+    """The matrix that smooths a grid's rows, and takes them to the code's."""
+    smooth = cv2.GaussianBlur(np.eye(before, dtype=np.float32), (1, 0), 0, sigmaY=RADIAL_SIGMA * before / GRID[0])
+    return cv2.resize(smooth, (before, after))

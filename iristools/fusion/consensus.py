@@ -1,4 +1,4 @@
-"""Our fusion: register, even out the light, reject what disagrees, and take each detail at its clearest."""
+"""What frames agree on: register, even out the light, reject what differs, take each detail at its clearest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from iristools.fusion.method import Fusion, Layer
+from iristools.fusion.method import Layer
 from iristools.fusion.registration import best_roll, refine, rolled, warp
 
 COARSE = (32, 256)  # the grid of registration and of weights; lengths below are in its pixels
@@ -21,30 +21,57 @@ STRANGE = 0.22  # the logarithm of how much brighter or darker than its iris a p
 SUPPORT = 0.35  # of the usual trust, below which the result is masked
 BOOSTS = (1, 1.7, 1.7, 1)  # of the bands, from fine to coarse, against the blur that all frames share
 BUSY = 2.0  # times the usual local contrast, above which a patch of the result is lashes
+CONTRAST = 0.03  # of a typical texture
 
 
 @dataclass(frozen=True)
-class Robust(Fusion):
-    def merge(self, layers: Sequence[Layer]) -> Layer:
-        if len(layers) == 1:
-            return layers[0]
-        logs = [np.log(layer.image + DARK) for layer in layers]
-        masks = [((layer.weight > 0) & (layer.image < 254)).astype(np.float32) for layer in layers]
-        coarse = _coarse(np.stack(logs))
-        plausible = _plausible(coarse, _coarse(np.stack(masks)))
-        warps = _register(coarse, plausible)
-        images = np.stack([warp(log, p, how=cv2.INTER_CUBIC) for log, p in zip(logs, warps, strict=True)])
-        visible = np.stack([warp(mask, p) > 0.5 for mask, p in zip(masks, warps, strict=True)])
-        plausible = np.stack([warp(values, p) for values, p in zip(plausible, warps, strict=True)])
-        trust = visible * _resized(_agreement(_coarse(images), plausible), images.shape[1:])
-        light = _smooth(images * trust, LIGHT) / (_smooth(trust, LIGHT) + 1e-6)
-        support = trust.sum(axis=0)
-        seen = support > SUPPORT * np.average(support, weights=support + 1e-9)
-        if not seen.any():
-            return Layer(layers[0].image, support)
-        texture, calm = _evened(_detail(images - light, trust), seen)
-        level = np.average(light, weights=trust)
-        return Layer(np.exp(level + texture) - DARK, calm.astype(np.float32))
+class Consensus:
+    """Logarithms of brightness, on the frames' own grid."""
+
+    level: float
+    texture: np.ndarray
+    calm: np.ndarray  # where it is well supported, and quiet enough to be iris
+    contrast: float  # the texture's usual size there
+    # Planes on the COARSE grid, each of about unit size: the texture, where it is calm, the share of the frames that
+    # see each place, their support, the texture before it was evened, shade, noise, and the contrast.
+    evidence: np.ndarray
+
+    def layer(self, texture: np.ndarray, mask: np.ndarray) -> Layer:
+        return Layer(np.exp(self.level + texture) - DARK, mask.astype(np.float32))
+
+
+def consensus(layers: Sequence[Layer]) -> Consensus | None:
+    """Of two frames or more. None if they show no iris."""
+    logs = [np.log(layer.image + DARK) for layer in layers]
+    masks = [((layer.weight > 0) & (layer.image < 254)).astype(np.float32) for layer in layers]
+    coarse = _coarse(np.stack(logs))
+    plausible = _plausible(coarse, _coarse(np.stack(masks)))
+    warps = _register(coarse, plausible)
+    images = np.stack([warp(log, p, how=cv2.INTER_CUBIC) for log, p in zip(logs, warps, strict=True)])
+    visible = np.stack([warp(mask, p) > 0.5 for mask, p in zip(masks, warps, strict=True)])
+    plausible = np.stack([warp(values, p) for values, p in zip(plausible, warps, strict=True)])
+    trust = visible * resized(_agreement(coarse := _coarse(images), plausible), images.shape[1:])
+    light = _smooth(images * trust, LIGHT) / (_smooth(trust, LIGHT) + 1e-6)
+    support = trust.sum(axis=0)
+    usual = np.average(support, weights=support + 1e-9)
+    if not (seen := support > SUPPORT * usual).any():
+        return None
+    detail = _detail(images - light, trust)
+    texture, calm = _evened(detail, seen)
+    contrast = float(np.abs(texture)[calm].mean()) + 1e-3
+    maps = [texture / contrast, calm, visible.mean(axis=0), support / usual, detail / contrast]
+    evidence = [*_coarse(np.stack(maps, dtype="f4")), *_shade_and_noise(coarse, _coarse(trust) + 1e-4, contrast)]
+    evidence[4] = np.arcsinh(evidence[4]) / 2
+    evidence.append(np.full(COARSE, np.log(contrast / CONTRAST), "f4"))
+    return Consensus(float(np.average(light, weights=trust)), texture, calm, contrast, np.stack(evidence))
+
+
+def _shade_and_noise(images: np.ndarray, weights: np.ndarray, contrast: float) -> list[np.ndarray]:
+    """How much brighter than its iris each place is, and how uncertain the frames leave its fine detail."""
+    levels = np.average(images, axis=(1, 2), weights=weights, keepdims=True)
+    fine = images - _smooth(images, PATCH)
+    error = np.sqrt(_mean((fine - _mean(fine, weights)) ** 2, weights) / (weights.sum(axis=0) + 0.5))
+    return [np.arcsinh(8 * _mean(images - levels, weights)), np.arcsinh(3 * error / contrast)]
 
 
 def _evened(texture: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -112,7 +139,7 @@ def _detail(textures: np.ndarray, trust: np.ndarray) -> np.ndarray:
         others = (total - band * weight) / np.maximum(weights - weight, 1e-6)
 
         def local(values: np.ndarray) -> np.ndarray:
-            return _smooth(_resized(values * weight, (8, 64)), REGION) / _smooth(_resized(weight, (8, 64)), REGION)
+            return _smooth(resized(values * weight, (8, 64)), REGION) / _smooth(resized(weight, (8, 64)), REGION)
 
         power, shared = local(band * band), np.maximum(local(band * others), 0)
         signal = shared.mean(axis=0) + 1e-9
@@ -120,9 +147,9 @@ def _detail(textures: np.ndarray, trust: np.ndarray) -> np.ndarray:
         noise = np.maximum(power - gain**2 * signal, 0.1 * power) + 1e-9
         worth = gain / noise
         best = (gain**2 * worth).sum(axis=0) / (gain * worth).sum(axis=0)
-        worth, gain, prior = (_resized(x, band.shape[1:]) for x in (worth, gain, 1 / signal[None]))
+        worth, gain, prior = (resized(x, band.shape[1:]) for x in (worth, gain, 1 / signal[None]))
         estimate = (worth * weight * band).sum(axis=0) / ((worth * weight * gain).sum(axis=0) + prior[0])
-        fused += boost * _resized(best[None], band.shape[1:])[0] * estimate
+        fused += boost * resized(best[None], band.shape[1:])[0] * estimate
     return fused
 
 
@@ -139,10 +166,10 @@ def _median(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
 
 
 def _coarse(frames: np.ndarray) -> np.ndarray:
-    return _resized(frames, COARSE)
+    return resized(frames, COARSE)
 
 
-def _resized(frames: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def resized(frames: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if frames.shape[1:] == shape:
         return frames
     how = cv2.INTER_AREA if shape[0] < frames.shape[1] else cv2.INTER_LINEAR
@@ -154,7 +181,7 @@ def _smooth(frames: np.ndarray, sigma: float) -> np.ndarray:
     rows, columns = frames.shape[1:]
     across, down = sigma * columns / COARSE[1], sigma * rows / COARSE[0]
     if min(across, down) > 3 and rows >= 16:
-        return _resized(_smooth(_resized(frames, (rows // 2, columns // 2)), sigma), (rows, columns))
+        return resized(_smooth(resized(frames, (rows // 2, columns // 2)), sigma), (rows, columns))
     pad = min(int(3 * across) + 1, columns)
     wrapped = (cv2.copyMakeBorder(frame, 0, 0, pad, pad, cv2.BORDER_WRAP) for frame in frames)
     return np.stack([cv2.GaussianBlur(frame, (0, 0), across, None, down)[:, pad:-pad] for frame in wrapped])

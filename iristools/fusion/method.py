@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class Layer:
 class Fusion:
     """Merged layers can be merged again, so a sequence of any length is fused in bounded memory."""
 
+    task: ClassVar[str | None] = None  # of the `model` that its constructor takes
+
     def layer(self, strip: Strip) -> Layer:
         return Layer(strip.image.astype(np.float32), strip.mask.astype(np.float32))
 
@@ -30,5 +33,5 @@ class Fusion:
         raise NotImplementedError
 
     def fuse(self, strips: Sequence[Strip]) -> Strip:
-        """One strip from several of one shape. Its mask is true where any of theirs is."""
+        """One strip from several of one shape."""
         return self.merge([self.layer(strip) for strip in strips]).strip()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import cv2
 import numpy as np
@@ -45,6 +46,7 @@ class Mean(Fusion):
 
 @dataclass(frozen=True, kw_only=True)
 class GlobalQuality(Mean):
+    task: ClassVar[str] = "gmm"
     model: Model
 
     def weighted(self, strip: Strip) -> Layer:
@@ -53,6 +55,7 @@ class GlobalQuality(Mean):
 
 @dataclass(frozen=True, kw_only=True)
 class LocalQuality(Mean):
+    task: ClassVar[str] = "gmm"
     model: Model
 
     def weighted(self, strip: Strip) -> Layer:

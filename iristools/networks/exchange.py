@@ -13,12 +13,13 @@ from iristools.errors import IrisError
 from iristools.model import Model
 from iristools.networks.autoencoder import AutoEncoder
 from iristools.networks.coder import Coder
+from iristools.networks.fuser import Fuser
 from iristools.networks.restorer import Restorer
 from iristools.networks.srcnn import Srcnn
 from iristools.networks.unet import UNet
 
-ARCHITECTURES = {kind.__name__: kind for kind in (AutoEncoder, Coder, Restorer, Srcnn, UNet)}
-FREE_AXES = {"AutoEncoder": (1,), "Coder": ()}  # the others take any rows and columns
+ARCHITECTURES = {kind.__name__: kind for kind in (AutoEncoder, Coder, Fuser, Restorer, Srcnn, UNet)}
+FREE_AXES = {"AutoEncoder": (1,), "Coder": (), "Fuser": ()}  # the others take any rows and columns
 
 
 def build(part: dict[str, Any]) -> nn.Module:

@@ -36,10 +36,10 @@ def fuse(inputs: Sequence[Path], run: Run, *, method: str, model: Path | None, *
     kind = getattr(import_module(f"iristools.fusion.{module}"), name)
     accepted = signature(kind).parameters
     options = {option: value for option, value in given.items() if option in accepted}
-    mixture = load_model(model, "gmm") if "model" in accepted else None
-    fusion = kind(**options, model=mixture) if mixture else kind(**options)
+    loaded = kind.task and load_model(model, kind.task, device=run.device)
+    fusion = kind(**options, model=loaded) if loaded else kind(**options)
     source = replace(sharded(open_samples(inputs, "strips"), run), count=None)
-    header = source.header.after("iris-fuse", {"method": method, "model": mixture and mixture.digest} | options)
+    header = source.header.after("iris-fuse", {"method": method, "model": loaded and loaded.digest} | options)
     runs = (part for _, frames in groupby(source.samples, lambda s: s.sequence) for part in batched(frames, AT_ONCE))
     merged = parallel_map(partial(_merge_frames, fusion, run), runs, run, chunk=2)
     publish(_sequences(merged, fusion, run), source, header, run)

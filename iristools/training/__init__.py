@@ -8,5 +8,6 @@ TASKS = {
     "sae": "iristools.training.sae",
     "pca": "iristools.training.pca",
     "gmm": "iristools.training.gmm",
+    "fuser": "iristools.training.fuser",
     "code": "iristools.training.code",
 }
