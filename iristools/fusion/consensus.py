@@ -51,7 +51,7 @@ def consensus(layers: Sequence[Layer]) -> Consensus | None:
     visible = np.stack([warp(mask, p) > 0.5 for mask, p in zip(masks, warps, strict=True)])
     plausible = np.stack([warp(values, p) for values, p in zip(plausible, warps, strict=True)])
     trust = visible * resized(_agreement(coarse := _coarse(images), plausible), images.shape[1:])
-    light = _smooth(images * trust, LIGHT) / (_smooth(trust, LIGHT) + 1e-6)
+    light = smoothed(images * trust, LIGHT) / (smoothed(trust, LIGHT) + 1e-6)
     support = trust.sum(axis=0)
     usual = np.average(support, weights=support + 1e-9)
     if not (seen := support > SUPPORT * usual).any():
@@ -69,14 +69,14 @@ def consensus(layers: Sequence[Layer]) -> Consensus | None:
 def _shade_and_noise(images: np.ndarray, weights: np.ndarray, contrast: float) -> list[np.ndarray]:
     """How much brighter than its iris each place is, and how uncertain the frames leave its fine detail."""
     levels = np.average(images, axis=(1, 2), weights=weights, keepdims=True)
-    fine = images - _smooth(images, PATCH)
+    fine = images - smoothed(images, PATCH)
     error = np.sqrt(_mean((fine - _mean(fine, weights)) ** 2, weights) / (weights.sum(axis=0) + 0.5))
     return [np.arcsinh(8 * _mean(images - levels, weights)), np.arcsinh(3 * error / contrast)]
 
 
 def _evened(texture: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The texture with its strongest patches toned down, and where it is calm enough to be iris."""
-    energy, area = _smooth(np.stack([texture**2 * seen, seen], dtype="f4"), 1.5 * PATCH)
+    energy, area = smoothed(np.stack([texture**2 * seen, seen], dtype="f4"), 1.5 * PATCH)
     contrast = np.sqrt(energy / (area + 1e-6))
     contrast /= np.median(contrast[seen]) + 1e-9
     return texture * np.sqrt(2 / (1 + contrast**2)), seen & (contrast < BUSY)
@@ -88,14 +88,14 @@ def _plausible(images: np.ndarray, visible: np.ndarray) -> np.ndarray:
     lower = visible * np.where(np.arange(COARSE[1]) < COARSE[1] // 2, 1, 1e-3) + 1e-9
     pairs = zip(images[:, ::2, ::2], lower[:, ::2, ::2], strict=True)
     levels = [np.quantile(image, 0.5, method="inverted_cdf", weights=weights) for image, weights in pairs]
-    deviation = _smooth(((images - np.array(levels, "f4")[:, None, None]) * visible) ** 2, PATCH)
+    deviation = smoothed(((images - np.array(levels, "f4")[:, None, None]) * visible) ** 2, PATCH)
     return visible / (1 + (deviation / STRANGE**2) ** 2)
 
 
 def _register(logs: np.ndarray, visible: np.ndarray) -> np.ndarray:
     """Each frame's warp, towards the mean of their geometries: that is truer than any one of them."""
-    textures = _smooth(logs, 0.8)
-    textures = (textures - _smooth(textures * visible, 3.5) / (_smooth(visible, 3.5) + 1e-6)) * visible
+    textures = smoothed(logs, 0.8)
+    textures = (textures - smoothed(textures * visible, 3.5) / (smoothed(visible, 3.5) + 1e-6)) * visible
     spread = np.abs(textures).sum(axis=(1, 2), keepdims=True) / (visible.sum(axis=(1, 2), keepdims=True) + 1)
     textures = np.tanh(textures / (2 * spread + 1e-6))  # so that no glint or lash outweighs the iris
     warps = np.zeros((len(logs), 11))
@@ -119,9 +119,9 @@ def _agreement(images: np.ndarray, visible: np.ndarray) -> np.ndarray:
     trust = visible
     for _ in range(3):
         weight = trust + 1e-4
-        light = _smooth(images * weight, 3 * LIGHT) / _smooth(weight, 3 * LIGHT)
+        light = smoothed(images * weight, 3 * LIGHT) / smoothed(weight, 3 * LIGHT)
         texture = images - light
-        misfit = _smooth((texture - _median(texture, weight)) ** 2, PATCH)
+        misfit = smoothed((texture - _median(texture, weight)) ** 2, PATCH)
         usual = np.median(misfit[visible > 0.5]) if visible.max() > 0.5 else 1
         trust = visible / (1 + (misfit / (TOLERANCE * usual + 1e-6)) ** 2)
     return trust
@@ -132,14 +132,14 @@ def _detail(textures: np.ndarray, trust: np.ndarray) -> np.ndarray:
     weight = trust + 1e-6
     textures = textures * trust + _mean(textures, weight) * (1 - trust)
     fused = np.zeros_like(textures[0])
-    blurs = [textures, *(_smooth(textures, scale) for scale in SCALES), 0 * textures]
+    blurs = [textures, *(smoothed(textures, scale) for scale in SCALES), 0 * textures]
     for (finer, coarser), boost in zip(pairwise(blurs), BOOSTS, strict=True):
         band = finer - coarser
         total, weights = (band * weight).sum(axis=0), weight.sum(axis=0)
         others = (total - band * weight) / np.maximum(weights - weight, 1e-6)
 
         def local(values: np.ndarray) -> np.ndarray:
-            return _smooth(resized(values * weight, (8, 64)), REGION) / _smooth(resized(weight, (8, 64)), REGION)
+            return smoothed(resized(values * weight, (8, 64)), REGION) / smoothed(resized(weight, (8, 64)), REGION)
 
         power, shared = local(band * band), np.maximum(local(band * others), 0)
         signal = shared.mean(axis=0) + 1e-9
@@ -176,12 +176,12 @@ def resized(frames: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.stack([cv2.resize(frame, shape[::-1], interpolation=how) for frame in frames])
 
 
-def _smooth(frames: np.ndarray, sigma: float) -> np.ndarray:
+def smoothed(frames: np.ndarray, sigma: float) -> np.ndarray:
     """A Gaussian blur that wraps around the iris. A wide one is done on a smaller copy."""
     rows, columns = frames.shape[1:]
     across, down = sigma * columns / COARSE[1], sigma * rows / COARSE[0]
     if min(across, down) > 3 and rows >= 16:
-        return resized(_smooth(resized(frames, (rows // 2, columns // 2)), sigma), (rows, columns))
+        return resized(smoothed(resized(frames, (rows // 2, columns // 2)), sigma), (rows, columns))
     pad = min(int(3 * across) + 1, columns)
     wrapped = (cv2.copyMakeBorder(frame, 0, 0, pad, pad, cv2.BORDER_WRAP) for frame in frames)
     return np.stack([cv2.GaussianBlur(frame, (0, 0), across, None, down)[:, pad:-pad] for frame in wrapped])

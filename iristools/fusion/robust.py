@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from iristools.fusion.consensus import consensus, resized
+from iristools.fusion.consensus import consensus, resized, smoothed
 from iristools.fusion.method import Fusion, Layer
 from iristools.geometry import Strip
 from iristools.model import Model
+
+FINEST = 1.3  # the network changes nothing finer, since the encoder judges true resolution by that detail
 
 
 @dataclass(frozen=True)
@@ -32,5 +34,6 @@ class Robust(Fusion):
             return Layer(layers[0].image, 0 * layers[0].weight)
         gain, added, logit = resized(self.model.run("fuser", found.evidence), found.texture.shape)
         plain = found.layer(found.texture, found.calm)
-        restored = found.layer(gain * found.texture + found.contrast * added, logit > 0)
+        change = smoothed(((gain - 1) * found.texture + found.contrast * added)[None], FINEST)[0]
+        restored = found.layer(found.texture + change, logit > 0)
         return Restored(plain.image, plain.weight, restored)
