@@ -1,5 +1,6 @@
 """Writing scores: our CSV and NPZ, and the files that bob and pyeer read."""
 
+import io
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -150,4 +151,6 @@ def _guarded(table: pl.DataFrame) -> pl.DataFrame:
 
 def _write(file: IO[bytes], table: pl.DataFrame, *, header: bool = False, separator: str = ",") -> None:
     # Through Python's own write, so that a closed pipe or a full disk raises what it does everywhere else.
-    file.write(table.write_csv(include_header=header, separator=separator, float_scientific=False).encode())
+    text = io.BytesIO()
+    table.write_csv(text, include_header=header, separator=separator, float_scientific=False)
+    file.write(text.getbuffer())
