@@ -73,7 +73,7 @@ def _crossing(accepted: np.ndarray, near_ends: np.ndarray, admitted: np.ndarray,
     def gap(at: int) -> float:
         return float(admitted[far_ends[at]] + accepted[near_ends[at]] - 1)
 
-    after = bisect_left(range(len(near_ends) - 1), 0, key=gap)
+    after = bisect_left(range(len(near_ends) - 1), 0.0, key=gap)
     at = min(max(after - 1, 0), after, key=lambda at: abs(gap(at)))
     return float(admitted[far_ends[at]] + 1 - accepted[near_ends[at]]) / 2
 
