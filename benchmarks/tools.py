@@ -37,7 +37,8 @@ CHAIN = (
 
 def start_up(options: Namespace, folder: Path) -> None:
     lines = ["python -c 'import numpy'", *(f"iris-{verb} --help" for verb in VERBS)]
-    numpy, *helps = (1000 * command(line, folder, repeats=7).wall for line in lines)
+    # In rounds, since the machine's speed drifts by more than the commands differ.
+    numpy, *helps = 1000 * np.min([[command(line, folder).wall for line in lines] for _ in range(9)], axis=0)
     table(
         "Start-up",
         ["Command", "Wall"],
