@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -74,6 +75,11 @@ def test_robust_shows_nothing_that_no_frame_shows():
     mask = ROBUST.fuse([Strip(strip.image, strip.mask & ~hidden) for strip in FRAMES]).mask
     assert not mask[:, 15:65].any() and mask[:, 230:290].mean() > 0.5
     assert not ROBUST.fuse([Strip(strip.image, hidden & False) for strip in FRAMES]).mask.any()
+
+
+def test_robust_on_torch_gives_the_strip_of_the_cpu():
+    ours, theirs = (method.fuse(FRAMES) for method in (ROBUST, Robust(model=replace(ROBUST.model, device="cpu:0"))))
+    assert np.abs(ours.image.astype(int) - theirs.image).max() <= 1 and (ours.mask != theirs.mask).sum() <= 3
 
 
 def test_fusion_lowers_the_eer(sh):
