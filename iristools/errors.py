@@ -13,5 +13,9 @@ class UnreadableError(IrisError):
     """One input file cannot be decoded. A run goes on, so that it can name all such files."""
 
 
+class InputShapeError(IrisError):
+    """A network cannot take an input of this shape."""
+
+
 class UnusableError(Exception):
     """One sample holds no usable iris. That is a result: the message becomes its `reason`."""

@@ -1,16 +1,21 @@
 """A trained model: named arrays, some of which are networks in ONNX form."""
 
 import os
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
 import numpy as np
 
-from iristools.errors import IrisError
+from iristools.errors import InputShapeError, IrisError
 
 Network = Callable[..., np.ndarray]
+
+FLOATS = {"tensor(float16)": np.float16, "tensor(double)": np.float64}  # that networks take, besides float32
 
 _networks: dict[tuple[str, str, str], Network] = {}  # by digest, part and device, for each process
 _loading = Lock()
@@ -28,9 +33,17 @@ class Model:
     parts: dict[str, dict[str, Any]] = field(default_factory=dict)
     digest: str = ""
     device: str = "cpu"
+    name: str = "the model"  # for messages
+
+    def require(self, *names: str) -> None:
+        """Raise unless the model has these networks or arrays."""
+        if missing := [name for name in names if name not in self.arrays]:
+            remedy = f"add that with iris-train {self.task} --init, or --join it with a model that has it"
+            raise IrisError(f"{self.name}: it lacks {', '.join(missing)}; {remedy}")
 
     def run(self, part: str, *inputs: np.ndarray) -> np.ndarray:
         """A network's output for one sample. Inputs and output are float32 (channels, rows, columns)."""
+        self.require(part)
         key = (self.digest or str(id(self.arrays[part])), part, self.device)
         with _loading:
             if key not in _networks:
@@ -39,14 +52,18 @@ class Model:
 
     def _load(self, part: str) -> Network:
         if self.device == "cpu":
-            return onnx_network(self.arrays[part].tobytes())
+            beside = {
+                name.removeprefix(f"{part}/"): a for name, a in self.arrays.items() if name.startswith(f"{part}/")
+            }
+            return onnx_network(self.arrays[part], beside, self.name)
         from iristools.networks.batching import Batcher
         from iristools.networks.exchange import restore
 
         return Batcher(restore(self, part), self.device)
 
 
-def onnx_session(graph: bytes) -> Any:
+def onnx_network(graph: np.ndarray, weights: dict[str, np.ndarray], name: str) -> Network:
+    """A graph, and the files of weights that it names, as a function of float32 arrays."""
     # Irises are biometric data, and onnxruntime would report to its makers from the moment it is imported.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -56,22 +73,33 @@ def onnx_session(graph: bytes) -> Any:
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     try:
-        return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+        with _laid_out(graph, weights) as source:
+            session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no other base
-        raise IrisError(f"the model is not a usable ONNX network: {_first_line(error)}") from None
-
-
-def onnx_network(graph: bytes) -> Network:
-    session = onnx_session(graph)
-    names = [entry.name for entry in session.get_inputs()]
+        raise IrisError(f"{name}: not a usable ONNX network: {_first_line(error)}") from None
+    kinds = {entry.name: FLOATS.get(entry.type, np.float32) for entry in session.get_inputs()}
 
     def run(*inputs: np.ndarray) -> np.ndarray:
         try:
-            return np.asarray(session.run(None, dict(zip(names, inputs, strict=True)))[0])
+            feed = {key: x.astype(kind, copy=False) for (key, kind), x in zip(kinds.items(), inputs, strict=True)}
+            return np.asarray(session.run(None, feed)[0], np.float32)
         except Exception as error:
-            raise IrisError(f"the model cannot take this input: {_first_line(error)}") from None
+            raise InputShapeError(f"{name}: it cannot take this input: {_first_line(error)}") from None
 
     return run
+
+
+@contextmanager
+def _laid_out(graph: np.ndarray, weights: dict[str, np.ndarray]) -> Iterator[bytes | str]:
+    """Given bytes, onnxruntime would look for the weights in the working directory."""
+    if not weights:
+        yield graph.tobytes()
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in (weights | {".graph": graph}).items():
+            (path := Path(folder, name)).parent.mkdir(parents=True, exist_ok=True)
+            content.tofile(path)
+        yield f"{folder}/.graph"
 
 
 def _first_line(error: Exception) -> str:

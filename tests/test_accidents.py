@@ -48,10 +48,11 @@ def test_a_killed_run_is_not_taken_for_finished(sh):
 
 
 def test_a_killed_run_leaves_the_earlier_file(sh):
-    Path("codes.npz").write_text("earlier")
+    sh("iris-synth --eyes 1 --captures 1 | iris-normalize | iris-encode -o codes.npz")
+    earlier = Path("codes.npz").read_bytes()
     with half_way(sh, "iris-encode", "-o", "codes.npz"):
         assert "another run" in sh("iris-encode input.tar -o codes.npz", 1).stderr
-    assert Path("codes.npz").read_text() == "earlier"
+    assert Path("codes.npz").read_bytes() == earlier
     sh("iris-encode input.tar --method loggabor -o codes.npz")
     assert sorted(map(str, Path().iterdir())) == ["codes.npz", "input.tar"]
 

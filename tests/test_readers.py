@@ -105,5 +105,5 @@ def test_damaged_circles(data):
 @given(damaged(b"probe_eye,reference_eye,distance\na,a,0.1\na,b,0.4\n") | damaged(b"a/1 a/2 0.1\na/1 b/1 0.4\n"))
 def test_damaged_scores(data):
     with suppress(IrisError):
-        for pairs in in_file(data, lambda path: list(ScoreReader(lambda name: name[:1]).open(path).batches)):
+        for pairs in in_file(data, lambda path: list(ScoreReader().open(path).batches)):
             assert len(pairs.distance) == len(pairs.genuine) <= 4

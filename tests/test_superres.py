@@ -64,7 +64,7 @@ def test_the_auto_encoders_patches_fall_back_into_place():
             return patches[:, 6:-6, 6:-6]
 
     small = TRUTH[:30, :37]
-    assert (sae.enlarge(small, (60, 74), Centres("sae", {}, {"x2": {}})) == resize(small, (60, 74))).all()
+    assert (sae.enlarge(small, (60, 74), Centres("sae", {"x2": None}, {"x2": {}})) == resize(small, (60, 74))).all()
 
 
 def test_back_projection_ends_where_the_iteration_does():

@@ -19,7 +19,7 @@ PLOTS = {"det": "the DET curve", "histogram": "the distances' histograms", "cmc"
 @click.option("--json", "as_json", is_flag=True, help="Write JSON: an object, or a list for several files.")
 @options.stack(
     *(
-        click.option(f"--{kind}", type=options.PATH, help=f"Plot {what} into this PNG, SVG or PDF file.")
+        click.option(f"--{kind}", type=options.OUTPUT, help=f"Plot {what} into this PNG, SVG or PDF file.")
         for kind, what in PLOTS.items()
     )
 )
@@ -45,8 +45,9 @@ def main(genuine: Path | None, impostor: Path | None, **given: Any) -> None:
     plots = {kind: path for kind in PLOTS if (path := given.pop(kind))}
     if any(path.suffix.lower() not in (".png", ".svg", ".pdf") for path in plots.values()):
         raise click.UsageError("A plot's name must end in .png, .svg or .pdf.")
-    if len(set(plots.values())) < len(plots):
-        raise click.UsageError("Each plot needs a file of its own.")
+    outputs = [path.resolve() for path in (*plots.values(), given["run"].output) if path]
+    if len(set(outputs)) < len(outputs):
+        raise click.UsageError("Each output needs a file of its own.")
     if bool(genuine) != bool(impostor):
         raise click.UsageError("Give --genuine and --impostor together.")
     from iristools.steps.eer import report

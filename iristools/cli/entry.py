@@ -33,6 +33,14 @@ class Command(click.Command):
             for line in self.examples.splitlines():
                 formatter.write(f"  {line}\n")
 
+    def main(self, *arguments: Any, **settings: Any) -> Any:
+        # A closed standard stream's number would pass to the next file opened, and stray messages into that file.
+        while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+            pass
+        os.close(descriptor)
+        sys.stderr = sys.stderr or os.fdopen(2, "w")
+        return super().main(*arguments, **settings)
+
     def invoke(self, ctx: click.Context) -> None:
         import logging
 

@@ -11,7 +11,8 @@ import click
 
 Function = Callable[..., Any]
 
-PATH = click.Path(path_type=Path, allow_dash=True, readable=False)
+PATH = click.Path(path_type=Path, allow_dash=True, readable=False)  # of something to read
+OUTPUT = click.Path(path_type=Path, allow_dash=True, readable=False)
 RUN_FIELDS = ("output", "jobs", "cluster", "shard", "device", "skip_unreadable", "max_failed")
 
 
@@ -66,7 +67,10 @@ def as_run(function: Function) -> Function:
     def gathered(**options: Any) -> None:
         from iristools.steps.run import Run
 
-        function(run=Run(**{name: options.pop(name) for name in RUN_FIELDS if name in options}), **options)
+        fields = {name: options.pop(name) for name in RUN_FIELDS if name in options}
+        given = [options[p.name] for p in click.get_current_context().command.params if p.type is PATH and p.name]
+        reads = tuple(path for value in given for path in (value if isinstance(value, tuple) else [value]) if path)
+        function(run=Run(**fields, reads=reads), **options)
 
     return gathered
 
@@ -76,7 +80,7 @@ def output(what: str) -> Callable[[Function], Function]:
         return None if path == Path("-") else path
 
     text = f"Write {what} here, not to standard output."
-    return click.option("-o", "--output", type=PATH, callback=dash_is_stdout, help=text)
+    return click.option("-o", "--output", type=OUTPUT, callback=dash_is_stdout, help=text)
 
 
 def at_most_one(**given: object) -> None:

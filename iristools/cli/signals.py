@@ -1,4 +1,4 @@
-"""Making Ctrl-C and SIGTERM stop a command whenever they come, by an exception, so that outputs clean up."""
+"""Making Ctrl-C, SIGTERM and SIGHUP stop a command whenever they come, by an exception, so that outputs clean up."""
 
 import os
 import signal
@@ -35,5 +35,7 @@ def stop_on_signals() -> None:
     signal.set_wakeup_fd(told, warn_on_full_buffer=False)
     sys.unraisablehook = keep
     signal.signal(NUDGE, raise_again)
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
     threading.Thread(target=nudge_after_a_signal, args=(threading.get_ident(),), daemon=True).start()

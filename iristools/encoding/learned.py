@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from iristools.encoding.code import Arrays, Band, code_identity, pack_code
-from iristools.errors import IrisError, UnusableError
+from iristools.errors import UnusableError
 from iristools.geometry import Strip
 from iristools.model import Model
 from iristools.rubbersheet import resample
@@ -21,8 +21,7 @@ class Encoder:
     takes = "strips"
 
     def __init__(self, *, model: Model) -> None:
-        if missing := [part for part in (*BANDS, "judge") if part not in model.parts]:
-            raise IrisError(f"the model lacks {', '.join(missing)}; train those with iris-train code --init")
+        model.require(*BANDS, "judge")
         self.model = model
         self.bands = [_band(model.parts[name]) for name in BANDS]
         self.identity = code_identity("learned", self.bands) | {"model": model.digest, "calibrated": True}

@@ -1,8 +1,10 @@
 """NPZ files with a header: written reproducibly in flat memory, and read by mapping, never by unpickling."""
 
+import fcntl
 import io
 import math
 import mmap
+import os
 import struct
 import tempfile
 import zipfile
@@ -20,6 +22,7 @@ from iristools.errors import IrisError
 from iristools.files.header import Header, parse_header
 
 MAGIC = b"PK\3\4"
+END_RECORD = 22  # bytes that close a ZIP file, before its comment
 ALIGNMENT = 64  # of mapped arrays, for vector loads
 
 
@@ -37,7 +40,7 @@ class ArraySpool:
 
 
 def write_archive(file: IO[bytes], header: Header, arrays: Mapping[str, np.ndarray | ArraySpool]) -> None:
-    if not file.seekable() or "a" in str(getattr(file, "mode", "")) or getattr(file, "name", "") == "<stdout>":
+    if not file.seekable() or file.tell() or _appends(file):
         with tempfile.TemporaryFile() as whole:  # ZIP goes back to fill in sizes
             write_archive(whole, header, arrays)
             whole.seek(0)
@@ -74,6 +77,10 @@ class Archive(Mapping[str, np.ndarray]):
         except (zipfile.BadZipFile, NotImplementedError, ValueError):
             raise IrisError(f"{name}: the NPZ file is cut short or damaged; make it again") from None
         self._map = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+        # ZIP is read from its end, which would pass over whatever `cat` has put before or after it.
+        ending = self._map[-END_RECORD - len(self._zip.comment) :]
+        if all(info.header_offset for info in self._zip.infolist()) or ending[:4] != b"PK\5\6":
+            raise IrisError(f"{name}: several files in one; name each as an input of its own")
         self._members = {info.filename.removesuffix(".npy"): info for info in self._zip.infolist()}
         if "header" not in self._members:
             raise IrisError(f"{name}: this NPZ file was not written by iristools")
@@ -154,3 +161,8 @@ def _seekable(source: Path | IO[bytes], name: object, kind: str) -> IO[bytes]:
     copyfileobj(file, copy)
     copy.flush()
     return copy
+
+
+def _appends(file: IO[bytes]) -> bool:
+    """As after `>>`, where every write goes to the end."""
+    return not isinstance(file, io.BytesIO) and bool(fcntl.fcntl(file, fcntl.F_GETFL) & os.O_APPEND)

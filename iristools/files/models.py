@@ -4,13 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
 from iristools.errors import IrisError
 from iristools.files.archive import Archive, write_archive
 from iristools.files.header import Header
+from iristools.files.onnx_files import read_onnx
 from iristools.files.sources import digest
-from iristools.model import Model, onnx_session
+from iristools.model import Model
 
 SHIPPED = Path(__file__).parent.parent / "weights"
 
@@ -25,14 +24,14 @@ def load_model(path: Path | None, *tasks: str, device: str = "cpu") -> Model:
     if path.suffix.lower() == ".onnx":
         if device != "cpu":
             raise IrisError(f"{path}: ONNX files run on the CPU only; leave out --device")
-        model = _foreign(path)
+        model = read_onnx(path)
     else:
         archive = Archive(path, path, "model")
         details = archive.header.details
-        model = Model(details.get("task", "unknown"), dict(archive), details.get("parts", {}))
+        model = Model(details.get("task", "unknown"), dict(archive), details.get("parts", {}), digest(path))
     if model.task not in tasks:
         raise IrisError(f"{path}: a model for {model.task}, not for {' or '.join(tasks)}")
-    return replace(model, digest=digest(path), device=checked_device(device))
+    return replace(model, name=str(path), device=checked_device(device))
 
 
 def save_model(file: IO[bytes], model: Model, header: Header) -> None:
@@ -46,14 +45,3 @@ def checked_device(device: str) -> str:
         if not torch.cuda.is_available():
             raise IrisError("--device cuda: torch finds no GPU; install its CUDA build, or use --device cpu")
     return device
-
-
-def _foreign(path: Path) -> Model:
-    graph = path.read_bytes()
-    try:
-        shapes = [entry.shape for entry in onnx_session(graph).get_inputs()]
-    except IrisError as error:
-        raise IrisError(f"{path}: {error}") from None
-    if len(shapes) != 1 or len(shapes[0]) != 4:
-        raise IrisError(f"{path}: the network must take one input of (batch, channels, rows, columns)")
-    return Model("onnx", {"network": np.frombuffer(graph, np.uint8)}, {"network": {"channels": shapes[0][1]}})

@@ -1,18 +1,21 @@
 """Plain folders and files of images, taken as samples."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from posixpath import splitext
+from typing import NamedTuple
 
 from iristools.errors import IrisError
-from iristools.files.folder import HEADER, STAGING
 from iristools.files.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from iristools.files.labels import automatic_labels
+from iristools.files.layout import HEADER, READY, STAGING
 from iristools.files.sample import Sample, new_sample
 
 LITTER_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
+IITD_STRIP = re.compile(r"(^|/)Normalized_Images/\d{3}_\d+\.bmp$")  # IIT Delhi hands these out among its eyes
 SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
 
@@ -26,6 +29,7 @@ def list_files(paths: Sequence[Path]) -> tuple[Path, list[str]]:
     root = Path(os.path.commonpath([path if path.is_dir() else path.parent for path in absolute]))
     start = len(str(root).rstrip("/")) + 1
     keys = sorted(name[start:] for path in absolute for name in (_walk(path) if path.is_dir() else [str(path)]))
+    keys = [key for key in keys if not IITD_STRIP.search(key)]
     if not keys:
         raise IrisError(f"{paths[0]}: no images or videos in it")
     for key in keys:
@@ -34,10 +38,16 @@ def list_files(paths: Sequence[Path]) -> tuple[Path, list[str]]:
     return root, keys
 
 
-def read_plain(paths: Sequence[Path]) -> tuple[Iterator[Sample], int, str]:
-    """The samples, their count, and where their labels came from."""
+class PlainSet(NamedTuple):
+    samples: Iterator[Sample]
+    root: Path  # the folder that the keys start from
+    keys: list[str]
+    label_origin: str  # where the labels came from; empty if the layout is ambiguous
+
+
+def read_plain(paths: Sequence[Path]) -> PlainSet:
     root, keys = list_files(paths)
-    labels, origin = automatic_labels(keys)
+    labels, origin = automatic_labels(keys, root.parts[1:])
     stems = Counter(splitext(key)[0].lower() for key in keys)
     stems.update(key.lower() for key in keys)
 
@@ -47,7 +57,7 @@ def read_plain(paths: Sequence[Path]) -> tuple[Iterator[Sample], int, str]:
             name = stem if stems[stem.lower()] == 1 else key  # a.bmp beside a.png becomes a.bmp.png
             yield new_sample(key, root / key, **row).noting(image=f"images/{name}.png")
 
-    return samples(), len(keys), origin
+    return PlainSet(samples(), root, keys, origin)
 
 
 def _walk(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[str]:
@@ -59,7 +69,7 @@ def _walk(folder: Path, ancestors: tuple[Path, ...] = ()) -> Iterator[str]:
             continue
         if entry.is_dir():
             path = Path(entry.path)
-            if not ((path / HEADER).exists() or (path / STAGING).exists()):  # an output kept among the sources
+            if not any((path / name).exists() for name in (HEADER, STAGING, READY)):  # an output among the sources
                 yield from _walk(path, (*ancestors, real))
         elif splitext(entry.name)[1].lower() in SUFFIXES:
             yield entry.path

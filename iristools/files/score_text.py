@@ -1,6 +1,7 @@
 """Scores as text, block by block: our CSV, and the files of bob, pyeer, OSIRIS and USIT."""
 
 import io
+import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
@@ -16,18 +17,22 @@ BLOCK = 1 << 23  # bytes at a time
 SIDES = ("probe", "reference")
 FAULTS = (pl.exceptions.PolarsError, ValueError)
 
-# What each kind of table calls our columns, and whether its scores are similarities.
+FILE_NAME = re.compile(r".*\.[A-Za-z]\w{1,3}")
+WHOLE, FRACTION = re.compile(r"[-+]?\d+"), re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?|nan", re.IGNORECASE)
+
+# What each kind of table calls our columns, the first three of which it must have, and whether it is bob's.
 OURS = {name: name for name in ("distance", "probe_eye", "reference_eye", *SIDES, "selected", "shard")}
 BOB = {"score": "distance", "probe_subject_id": "probe_eye", "bio_ref_subject_id": "reference_eye"}
-BOB |= {"probe_template_id": "probe", "bio_ref_template_id": "reference"}
+BOB |= {"probe_template_id": "probe", "bio_ref_template_id": "reference", "probe_key": "key"}
+BOB |= {"probe_attack_type": "attack_type"}
 TABLES = ((OURS, False), (BOB, True))
-# The same for files without a header, by their number of columns.
-LISTS = {
-    2: ({0: "label", 1: "distance"}, True),
-    3: ({0: "probe", 1: "reference", 2: "distance"}, False),
-    4: ({0: "reference_eye", 1: "probe_eye", 2: "probe", 3: "distance"}, True),
-    5: ({0: "reference_eye", 1: "reference", 2: "probe_eye", 3: "probe", 4: "distance"}, True),
+# Files without a header, by their number of columns.
+BOB_LISTS = {
+    2: {0: "label", 1: "distance"},
+    4: {0: "reference_eye", 1: "probe_eye", 2: "probe", 3: "distance"},
+    5: {0: "reference_eye", 1: "reference", 2: "probe_eye", 3: "probe", 4: "distance"},
 }
+USIT_LIST = {0: "probe", 1: "reference", 2: "distance"}  # as OSIRIS's is; hd -b adds the shift
 
 
 def text_tables(file: IO[bytes], name: str, genuine: bool | None) -> tuple[Iterator[pl.DataFrame], bool]:
@@ -43,21 +48,48 @@ def text_tables(file: IO[bytes], name: str, genuine: bool | None) -> tuple[Itera
     words = [cells for line in lines if (cells := line.split()) and not line.startswith("#")]
     if not words:
         raise IrisError(f"{name}: empty; did the tool before this one fail?")
+    shifts_last = _all(FRACTION, words, -2) and _all(WHOLE, words, -1)
     if genuine is not None:
+        if shifts_last:
+            raise IrisError(f"{name}: either of its last two columns could be the score; keep only that one")
         label = pl.lit("1" if genuine else "-1").alias("label")
         tables = _parsed(partial(_words, {-1: "distance"}, len(words[0])), chain([first], blocks), name)
         return (table.with_columns(label) for table in tables), True
-    for names, similarity in TABLES:
+    for names, from_bob in TABLES:
         if header := find_header(lines, list(names)[:3]):
             rest = first[sum(map(len, head[: header[0] + 1])) :]
             columns = [names.get(plain_name(cell)) for cell in header[2]]
-            return _parsed(partial(_cells, header[1], columns), chain([rest], blocks), name), similarity
-    count = len(words[0])
-    if count not in LISTS or (count == 2 and words[0][0] not in ("1", "-1")) or "," in words[0][-1]:
+            if twice := [cell for cell, c in zip(header[2], columns, strict=True) if c and columns.count(c) > 1]:
+                raise IrisError(f"{name}: two columns are named {twice[0]}; remove one")
+            tables = _parsed(partial(_cells, header[1], columns), chain([rest], blocks), name)
+            return (map(_from_bob, tables) if from_bob else tables), from_bob
+    count, file_names = len(words[0]), _all(FILE_NAME, words, 0) and _all(FILE_NAME, words, 1)
+    if not 2 <= count <= 5 or (count == 2 and words[0][0] not in ("1", "-1")) or "," in words[0][-1]:
         wanted = "a CSV file with probe_eye, reference_eye and distance; for pyeer's, use --genuine and --impostor"
         raise IrisError(f"{name}: not a known kind of scores; give {wanted}")
-    places, similarity = LISTS[count]
-    return _parsed(partial(_words, places, count), chain([first], blocks), name), similarity
+    if count == 3 or (count == 4 and file_names and shifts_last):
+        return _parsed(partial(_words, USIT_LIST, count), chain([first], blocks), name), False
+    if file_names or shifts_last:
+        remedy = "keep just `file1 file2 distance`, or give a CSV file with probe_eye, reference_eye and distance"
+        raise IrisError(f"{name}: its {count} columns could be bob's or USIT's; {remedy}")
+    return map(_from_bob, _parsed(partial(_words, BOB_LISTS[count], count), chain([first], blocks), name)), True
+
+
+def _all(pattern: re.Pattern[str], lines: Sequence[Sequence[str]], column: int) -> bool:
+    return all(-len(words) <= column < len(words) and pattern.fullmatch(words[column]) for words in lines)
+
+
+def _from_bob(table: pl.DataFrame) -> pl.DataFrame:
+    """Flag presentation attacks, and name every sample: bob numbers them anew for each subject and each side."""
+    if "label" in table:
+        return table
+    attack = pl.col("probe_eye").str.starts_with("attack")
+    if "attack_type" in table:
+        attack |= ~pl.col("attack_type").fill_null("").str.to_lowercase().is_in(["", "none", "null", "nan"])
+    names = {"reference": pl.concat_str("reference_eye", pl.col("^reference$"), separator="/")}
+    if probe := next((column for column in ("probe", "key") if column in table), None):
+        names["probe"] = pl.concat_str("probe_eye", probe, pl.lit("probe"), separator="/")
+    return table.with_columns(attack=attack.fill_null(False), **names)
 
 
 def _blocks(file: IO[bytes]) -> Iterator[bytes]:
@@ -101,7 +133,10 @@ def _words(columns: dict[int, str], count: int, block: bytes) -> pl.DataFrame:
     if -1 not in columns and (words.list.len() != count).any():
         raise ValueError(f"it does not have {count} columns")
     kinds = {name: pl.Float64 if name == "distance" else pl.String for name in columns.values()}
-    return pl.DataFrame({name: words.list.get(index).cast(kinds[name]) for index, name in columns.items()})
+    table = pl.DataFrame({name: words.list.get(index).cast(kinds[name]) for index, name in columns.items()})
+    if "label" in table and not table["label"].is_in(["1", "-1"]).all():
+        raise ValueError("it does not start with 1 or -1")
+    return table
 
 
 def _parsed(parse: Callable[[bytes], pl.DataFrame], blocks: Iterable[bytes], name: str) -> Iterator[pl.DataFrame]:

@@ -11,10 +11,11 @@ from typing import IO, NamedTuple
 import numpy as np
 import polars as pl
 
-from iristools.errors import IrisError
 from iristools.files.archive import ArraySpool, write_archive
 from iristools.files.header import Header
+from iristools.files.labels import identity
 from iristools.files.output import published
+from iristools.files.patterns import check_labels
 from iristools.files.tables import NUMBER, RISKY
 from iristools.matching.comparison import Comparison, uncompared
 
@@ -55,14 +56,18 @@ Add = Callable[[Scores], None]
 
 
 @contextmanager
-def score_writer(path: Path | None, form: str, about: ScoreFile, inputs: list[Path]) -> Iterator[Add]:
+def score_writer(path: Path | None, form: str, about: ScoreFile, inputs: Sequence[Path]) -> Iterator[Add]:
     """Give a function that adds scores to a file in the form `csv`, `npz`, `bob` or `pyeer`."""
-    if form in ("bob", "pyeer") and any((side["eye"] == "").any() for side in (about.probes, about.references)):
-        raise IrisError(f"--format {form} needs every sample's eye; give iris-prep --labels or --pattern")
+    if form in ("bob", "pyeer"):  # these say only whether two eyes are the same
+        check_labels([*about.probes["eye"].unique(), *about.references["eye"].unique()], about.probes["name"])
+        probes, references = (
+            side.with_columns(eye=pl.Series(map(identity, side["eye"]))) for side in (about.probes, about.references)
+        )
+        about = replace(about, probes=probes, references=references)
     with ExitStack() as stack:
 
         def opened(path: Path | None) -> IO[bytes]:
-            return stack.enter_context(published(path, inputs=inputs, binary=form == "npz"))
+            return stack.enter_context(published(path, "scores", inputs=inputs, binary=form == "npz"))
 
         if form == "npz":
             yield stack.enter_context(_npz(opened(path), about))

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from posixpath import splitext
 
 from iristools.errors import IrisError
-from iristools.files.folder import HEADER, MANIFEST, is_sample_folder, read_folder
+from iristools.files.folder import is_sample_folder, read_folder
 from iristools.files.header import Header, join_headers
-from iristools.files.plain import read_plain
+from iristools.files.layout import HEADER, MANIFEST
+from iristools.files.names import stem
+from iristools.files.plain import SUFFIXES, PlainSet, read_plain
 from iristools.files.sample import Sample
 from iristools.files.sources import STDIN, source_name, standard_input
 from iristools.files.stream import read_stream
@@ -21,8 +22,8 @@ class SampleSet:
     header: Header
     samples: Iterable[Sample]  # to be read once
     count: int | None = None
-    paths: tuple[Path, ...] = ()  # what an output must not overwrite
-    label_origin: str = ""  # set for plain images only
+    inputs: tuple[Path, ...] = ()  # as the user named them
+    plain: PlainSet | None = None  # for images that came without a manifest
 
 
 def open_samples(inputs: Sequence[Path], *kinds: str) -> SampleSet:
@@ -33,14 +34,14 @@ def open_samples(inputs: Sequence[Path], *kinds: str) -> SampleSet:
             raise IrisError(f"{path}: no such file or folder")
     stored = [_open_stored(path) for path in inputs]
     if not any(stored):
-        samples, count, origin = read_plain(inputs)
-        found = SampleSet(Header("images"), samples, count, tuple(inputs), origin)
+        plain = read_plain(inputs)
+        found = SampleSet(Header("images"), plain.samples, len(plain.keys), plain=plain)
     elif None in stored:
         raise IrisError(f"{inputs[stored.index(None)]}: plain images cannot be mixed with sample sets")
     else:
         found = _joined([part for part in stored if part], inputs)
     found.header.expect(source_name(inputs[0]), *kinds)
-    return replace(found, samples=_unique(found.samples))
+    return replace(found, samples=_unique(found.samples), inputs=tuple(inputs))
 
 
 class Counterparts:
@@ -48,18 +49,18 @@ class Counterparts:
 
     def __init__(self, path: Path, *kinds: str) -> None:
         found = open_samples([path], *kinds)
-        self.path, self.header, self.paths = path, found.header, found.paths
+        self.path, self.header = path, found.header
         self.samples = {as_key(sample.key): sample for sample in found.samples}
-        self._unfound = {sample.key for sample in self.samples.values() if sample.ok}
+        self._takers: dict[str, str] = {}
         self._stems: dict[str, list[Sample]] = {}
         for key, sample in self.samples.items():
             stored = as_key(sample.row.get("image", "")).removeprefix("images/")
-            for stem in {splitext(key)[0], splitext(stored)[0]}:
-                self._stems.setdefault(stem, []).append(sample)
+            for name in {stem(key), stem(stored)}:
+                self._stems.setdefault(name, []).append(sample)
 
     def find(self, sample: Sample) -> Sample:
         key = as_key(sample.key)
-        matches = [self.samples[key]] if key in self.samples else self._stems.get(splitext(key)[0], [])
+        matches = [self.samples[key]] if key in self.samples else self._stems.get(stem(key), [])
         if len(matches) != 1:
             problem = "several samples" if matches else "no sample"
             raise IrisError(f"{sample.key}: {self.path} has {problem} of that path; is it the right set?")
@@ -69,26 +70,29 @@ class Counterparts:
             capture,
         ):
             raise IrisError(f"{sample.key}: {self.path} was made from another image of that name; make it again")
-        self._unfound.discard(matches[0].key)
+        if (taker := self._takers.setdefault(matches[0].key, sample.key)) != sample.key:
+            raise IrisError(f"{taker} and {sample.key} both stand for {matches[0].key} of {self.path}; remove one")
         return matches[0]
 
     def check_all_found(self) -> None:
-        if self._unfound:
-            raise IrisError(f"the input has no image for {min(self._unfound)} of {self.path}; every sample needs one")
+        if unfound := [s.key for s in self.samples.values() if s.ok and s.key not in self._takers]:
+            raise IrisError(f"the input has no image for {min(unfound)} of {self.path}; every sample needs one")
 
 
 def _open_stored(path: Path) -> SampleSet | None:
     """A sample folder or a stream; None for plain images."""
     if path.is_dir():
-        return _open_folder(path / MANIFEST) if is_sample_folder(path) else None
+        return SampleSet(*read_folder(path / MANIFEST)) if is_sample_folder(path) else None
     if path.suffix.lower() == ".csv":
-        return _open_folder(path)
+        return SampleSet(*read_folder(path))
+    if path.suffix.lower() in SUFFIXES and not path.is_file():  # such as a FIFO, which would block
+        return None
     if path.is_file() and not _starts_with(path, HEADER.encode(), b"PK\3\4"):
         return None
     file = standard_input() if path == STDIN else path.open("rb")
     if file.peek(4).startswith(b"PK\3\4"):
         raise IrisError(f"{source_name(path)}: an NPZ or ZIP file, but this tool reads images")
-    return SampleSet(*read_stream(file, source_name(path)), paths=(path,))
+    return SampleSet(*read_stream(file, source_name(path)))
 
 
 def _starts_with(path: Path, *magic: bytes) -> bool:
@@ -99,11 +103,6 @@ def _starts_with(path: Path, *magic: bytes) -> bool:
         return False
 
 
-def _open_folder(manifest: Path) -> SampleSet:
-    parts = (manifest.parent / name for name in ("", manifest.name, MANIFEST, HEADER, "images", "masks"))
-    return SampleSet(*read_folder(manifest), tuple(parts))
-
-
 def _joined(parts: Sequence[SampleSet], inputs: Sequence[Path]) -> SampleSet:
     if len(parts) == 1:  # a single shard goes on as a shard
         return parts[0]
@@ -112,14 +111,13 @@ def _joined(parts: Sequence[SampleSet], inputs: Sequence[Path]) -> SampleSet:
         join_headers([part.header for part in parts], [source_name(path) for path in inputs]),
         chain.from_iterable(part.samples for part in parts),
         sum(counts) if len(counts) == len(parts) else None,
-        tuple(path for part in parts for path in part.paths),
     )
 
 
 def _unique(samples: Iterable[Sample]) -> Iterator[Sample]:
     seen = set()
     for sample in samples:
-        if sample.key in seen:
+        if as_key(sample.key) in seen:
             raise IrisError(f"{sample.key}: this path occurs twice in the input; paths must be unique")
-        seen.add(sample.key)
+        seen.add(as_key(sample.key))
         yield sample

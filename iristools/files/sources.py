@@ -15,7 +15,7 @@ def source_name(path: Path) -> str:
 
 
 def standard_input() -> io.BufferedReader:
-    if sys.stdin.isatty():
+    if sys.stdin is None or sys.stdin.isatty():
         raise IrisError("no input: name one, or pipe one in")
     return io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False), 1 << 18)
 

@@ -12,8 +12,9 @@ from typing import IO
 from iristools import limits
 from iristools.errors import IrisError
 from iristools.files.columns import COLUMNS
-from iristools.files.folder import HEADER, MANIFEST, stored_files
+from iristools.files.folder import stored_files
 from iristools.files.header import Header, parse_header
+from iristools.files.layout import HEADER, MANIFEST
 from iristools.files.sample import Sample, stored_sample
 from iristools.files.tables import RowSpool, write_table
 

@@ -13,6 +13,7 @@ WINDOW = (8, 16)
 
 def local_quality(strip: Strip, model: Model) -> np.ndarray:
     """Equation 1 for the window around each pixel, from 0 to 1, in the strip's shape. Masked pixels have 0."""
+    model.require("means", "whitening", "peaks", "typical")
     deviation = np.abs(log_likelihood(observations(strip), model.arrays) - model.arrays["typical"])
     quality = np.exp(-window_mean(deviation.reshape(SHAPE)))
     return cv2.resize(quality, strip.image.shape[::-1]) * strip.mask

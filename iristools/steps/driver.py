@@ -9,9 +9,9 @@ from functools import partial
 from typing import Any
 
 from iristools.errors import IrisError, UnreadableError, UnusableError
-from iristools.files.folder import folder_writer
+from iristools.files.folder_writer import folder_writer
 from iristools.files.header import Header
-from iristools.files.output import protect, published
+from iristools.files.output import is_stream, opened_stream, protect
 from iristools.files.plain import is_video
 from iristools.files.sample import Sample
 from iristools.files.sets import SampleSet
@@ -79,6 +79,8 @@ def tallied(outcomes: Iterable[Outcome], source: SampleSet, run: Run, each: int 
         yield outcome
     if unreadable and not run.skip_unreadable:
         raise IrisError("\n".join(f"{line}; replace it, or pass --skip-unreadable" for line in unreadable))
+    for line in unreadable:
+        log.warning("%s", line)
     if not statuses and not source.header.shard:
         raise IrisError("the input holds no samples")
     why = f" ({', '.join(f'{count} {reason}' for reason, count in reasons.most_common())})" if reasons else ""
@@ -122,10 +124,10 @@ def _bare_attempt(work: Callable[[Sample], Sample | Outcome], sample: Sample) ->
 
 @contextmanager
 def _writer(source: SampleSet, header: Header, run: Run) -> Iterator[Callable[[Sample], None]]:
-    if run.output is None:
-        with published(None) as file, stream_writer(file, header) as add:
+    if run.output is None or is_stream(run.output):
+        with opened_stream(run.output) as file, stream_writer(file, header) as add:
             yield add
     else:
-        protect(run.output, source.paths)
-        with folder_writer(run.output, header) as add:
+        protect(run.output, run.reads)
+        with folder_writer(run.output, header, source.inputs) as add:
             yield add

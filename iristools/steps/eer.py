@@ -3,11 +3,11 @@
 import json
 import math
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from posixpath import splitext
+from posixpath import basename
 from typing import Any
 
 import numpy as np
@@ -18,12 +18,12 @@ from iristools.evaluation.evaluate import Evaluation, evaluate
 from iristools.evaluation.pairs import Pairs
 from iristools.evaluation.rates import mcnemar
 from iristools.files.header import Header, join_headers
-from iristools.files.labels import automatic_labels, pattern_labels
-from iristools.files.names import ByName
+from iristools.files.labels import FRAME, pattern_labels
+from iristools.files.names import ByName, stem
 from iristools.files.output import published
 from iristools.files.score_readers import ScoreReader, ScoreSource
 from iristools.files.sources import STDIN
-from iristools.files.tables import read_by_path
+from iristools.files.tables import as_key, read_by_path
 from iristools.steps.run import Run
 
 FMRS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
@@ -57,7 +57,7 @@ def report(
     as_json: bool,
     plots: Mapping[str, Path],
 ) -> None:
-    reader = ScoreReader(_labeller(labels, pattern), relabel=bool(labels or pattern))
+    reader = ScoreReader(_labeller(labels, pattern))
     groups = _grouped([reader.open(path) for path in inputs or ([] if pyeer else [STDIN])])
     if pyeer:
         groups.append([reader.open(pyeer[0], genuine=True), reader.open(pyeer[1], genuine=False)])
@@ -65,7 +65,6 @@ def report(
     evaluations = {system.name: _evaluated(system) for system in systems}
     for group in groups:
         _check_shards(group)
-    _check_eyes(reader.eyes)
     places = np.argsort(np.argsort(list(reader.eyes)))
     replicates = [evaluation.replicates(places) for evaluation in evaluations.values()]
     rows = [_figures(s, evaluations[s.name], r, threshold) for s, r in zip(systems, replicates, strict=True)]
@@ -73,25 +72,33 @@ def report(
         row["versus_first"] = _difference(rows[0], row, others - replicates[0])
     text = json.dumps(rows[0] if len(rows) == 1 else rows, indent=1) if as_json else _table(rows)
     with ExitStack() as outputs:
-        sources = [*inputs, *(pyeer or ()), *filter(None, [labels])]
+        report = outputs.enter_context(published(run.output, "a report", inputs=run.reads, binary=False))
         for kind, path in plots.items():
             from iristools.evaluation.plots import plot
 
-            file = outputs.enter_context(published(path, inputs=sources))
+            file = outputs.enter_context(published(path, "a plot", inputs=run.reads))
             form = path.suffix[1:].lower()
             undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
             plot(kind, evaluations).savefig(file, format=form, dpi=130, metadata=undated)
-        outputs.enter_context(published(run.output, inputs=sources, binary=False)).write(f"{text}\n".encode())
+        report.write(f"{text}\n".encode())
 
 
-def _labeller(labels: Path | None, pattern: re.Pattern[str] | None) -> Callable[[str], str]:
-    if labels:
-        rows = read_by_path(labels, ["eye"])
-        eyes = ByName((splitext(key)[0], row["eye"]) for key, row in rows.items())
-        return lambda name: eyes.find(name) or ""
+def _labeller(labels: Path | None, pattern: re.Pattern[str] | None) -> Callable[[str], str] | None:
     if pattern:
         return lambda name: (pattern_labels(name, pattern) or {}).get("eye", "")
-    return lambda name: automatic_labels([name])[0][0]["eye"]
+    if not labels:
+        return None
+    eyes = {key: row["eye"] for key, row in read_by_path(labels, ["eye"]).items()}
+    by_path = ByName(((stem(key), eye) for key, eye in eyes.items()), elsewhere=True)
+    # USIT names files without their folders, which is enough where no name comes twice.
+    by_name = {stem(basename(key)): eye for key, eye in eyes.items()}
+    by_name = by_name if len(by_name) == len(eyes) else {}
+
+    def eye_of(name: str) -> str:
+        key = as_key(name)
+        return eyes.get(key) or eyes.get(FRAME.sub("", key)) or by_path.find(key) or by_name.get(stem(key), "")
+
+    return eye_of
 
 
 def _grouped(sources: Sequence[ScoreSource]) -> list[list[ScoreSource]]:
@@ -118,12 +125,6 @@ def _check_shards(group: Sequence[ScoreSource]) -> None:
         empty = sum(source.shards == [] for source in group)
         if not (empty and headers[0].shard and len(headers) + empty == headers[0].shard[1]):
             join_headers(headers, names)
-
-
-def _check_eyes(eyes: Collection[str]) -> None:
-    for eye in eyes:
-        if f"{eye}/eye0" in eyes:
-            raise IrisError(f"{eye} labels videos of two eyes and samples of one; tell the eyes apart with --labels")
 
 
 def _systems(groups: Sequence[Sequence[ScoreSource]], names: Sequence[str], direction: str | None) -> list[System]:
@@ -164,6 +165,8 @@ def _figures(system: System, result: Evaluation, replicates: np.ndarray, thresho
         "rank1": result.cmc and result.cmc[0],
         "cmc": result.cmc,
     }
+    if len(attacks := np.concatenate([[], *(part for source in system.sources for part in source.attacks)])):
+        row |= {"attacks": len(attacks), "iapmr": float(np.mean(system.sign * attacks <= result.threshold))}
     if threshold is not None:
         row["fmr"], row["fnmr"] = result.curve.rates_at(system.sign * threshold)
     return row
@@ -202,6 +205,8 @@ def _table(rows: Sequence[dict[str, Any]]) -> str:
             "d′": "" if row["d_prime"] is None else f"{row['d_prime']:.2f}",
             "rank 1": percent(row["rank1"]),
             **{f"{kind} pairs": f"{row[kind]:,}" for kind in ("genuine", "impostor", "failed")},
+            "attacks, counted apart": f"{row['attacks']:,}" if "attacks" in row else "",
+            "  accepted at the EER": percent(row.get("iapmr")),
             "EER less the first's": percent(versus.get("difference")),
             "  95% interval ": span(versus.get("interval")),
             "  McNemar χ² (p)": f"{versus['chi2']:.1f} ({versus['p']:.1g})" if versus else "",

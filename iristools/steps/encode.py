@@ -42,7 +42,7 @@ def encode(
         (outcome.sample.row | {"image": "", "mask": ""}, outcome.value or blank)
         for outcome in process(source, partial(_template, encoder), run)
     )
-    with published(run.output, inputs=[*source.paths, *filter(None, (like, model))]) as file:
+    with published(run.output, "templates", inputs=run.reads) as file:
         write_templates(file, header, encoder.identity, blank, items)
 
 

@@ -61,12 +61,12 @@ class Labelling:
 
 
 def _chosen(samples: Iterable[Sample], subjects: str) -> Iterator[Sample]:
-    names = {name.strip() for name in subjects.split(",")}
+    names = {as_key(name.strip()) for name in subjects.split(",")}
     spans = [re.fullmatch(r"(\d+)(?:-(\d+))?", name) for name in names]
     ranges = [range(int(span[1]), int(span[2] or span[1]) + 1) for span in spans if span]
     found = False
     for sample in samples:
-        subject = sample.row.get("subject", "")
+        subject = as_key(sample.row.get("subject", ""))
         if subject in names or (subject.isdecimal() and any(int(subject) in span for span in ranges)):
             found = True
             yield sample

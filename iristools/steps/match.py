@@ -40,7 +40,7 @@ def match(inputs: Sequence[Path], how: Matching, run: Run, *, pairs: Path | None
         how.fmr and threshold_at(how.fmr),
     )
     written = failed = left_out = 0
-    with score_writer(run.output, form, about, [*inputs, *filter(None, [pairs])]) as add:
+    with score_writer(run.output, form, about, run.reads) as add:
         for result in results:
             add(result.scores)
             written += len(result.scores.probe)

@@ -1,6 +1,6 @@
 """iris-normalize: eyes to strips."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,24 +21,15 @@ def normalize(inputs: Sequence[Path], run: Run, *, shape: Shape, sampling: str, 
     options = {"shape": shape, "sampling": sampling, "like": like and True}
     if like:
         images, lender = open_samples(inputs, "images", "eyes"), Counterparts(like, "eyes")
-        found = _by_counterpart(images.samples, lender)
-        paths = (*images.paths, *lender.paths)
-        source = replace(images, header=lender.header, samples=lender.samples.values(), paths=paths)
+        found = {lender.find(image).key: image for image in images.samples}
+        lender.check_all_found()
+        source = replace(images, header=lender.header, samples=lender.samples.values())
     else:
         source, found = open_samples(inputs, "eyes"), {}
     source = sharded(source, run)
     tasks = ((sample, found.get(sample.key)) for sample in source.samples)
     outcomes = parallel_map(partial(_outcome, shape, sampling, run), tasks, run, chunk=16)
     publish(outcomes, source, source.header.after("iris-normalize", options, kind="strips"), run)
-
-
-def _by_counterpart(images: Iterable[Sample], lender: Counterparts) -> dict[str, Sample]:
-    found: dict[str, Sample] = {}
-    for image in images:
-        if found.setdefault(key := lender.find(image).key, image) is not image:
-            raise IrisError(f"{image.key} and {found[key].key} both stand for {key}; remove one")
-    lender.check_all_found()
-    return found
 
 
 def _outcome(shape: Shape, sampling: str, run: Run, task: Task) -> Outcome:

@@ -13,7 +13,8 @@ from iristools.files.annotations import Annotation, Circles, mask_files
 from iristools.files.columns import GEOMETRY
 from iristools.files.images import decode_mask, read_file
 from iristools.files.models import load_model
-from iristools.files.plain import is_video
+from iristools.files.patterns import suggestions
+from iristools.files.plain import PlainSet, is_video
 from iristools.files.sample import Sample
 from iristools.files.sets import open_samples
 from iristools.files.sources import digest
@@ -35,6 +36,29 @@ class Still:
     sample: Sample
     annotation: Annotation | None
     mask: Path | None
+
+
+class Given:
+    """The user's circles and masks, for images whose keys start below the folders `root`."""
+
+    def __init__(self, circles: Path | None, masks: Path | None, root: Sequence[str]) -> None:
+        self.circles = Circles(circles, root) if circles else None
+        self.masks, self._mask_folder = mask_files(masks, root) if masks else None, masks
+
+    def claimed(self, samples: Iterable[Sample]) -> Iterator[Sample]:
+        """Every image claims its own, even one that --subjects or --shard drops, so that no other can take it."""
+        for sample in samples:
+            if self.circles:
+                self.circles.entry(sample.key)
+            if self.masks:
+                self.masks.find(sample.key)
+            yield sample
+
+    def still(self, sample: Sample) -> Still:
+        mask = self.masks.find(sample.key) if self.masks else None
+        if self.masks and mask is None:
+            raise IrisError(f"{self._mask_folder}: no mask for {sample.key}; name each as its image, folders included")
+        return Still(sample, self.circles.find(sample.key) if self.circles else None, mask)
 
 
 @dataclass(frozen=True)
@@ -97,10 +121,11 @@ def prep(
     whole: bool,
 ) -> None:
     source = open_samples(inputs, "images", "eyes")
-    if source.label_origin and not (labelling.labels or labelling.pattern):
-        log.info("labels from %s", source.label_origin)
+    if source.plain and not (labelling.labels or labelling.pattern):
+        _explain_labels(source.plain)
+    given = Given(circles, masks, source.plain.root.parts if source.plain else ())
     count = None if labelling.subjects else source.count
-    source = sharded(replace(source, samples=labelling.apply(source.samples), count=count), run)
+    source = sharded(replace(source, samples=labelling.apply(given.claimed(source.samples)), count=count), run)
     segmenter = load_model(model, "segmenter", device=run.device)
     files = {"circles": circles, "masks": masks, "labels": labelling.labels}
     options = {name: digest(path) if path.is_file() else True for name, path in files.items() if path}
@@ -111,7 +136,7 @@ def prep(
         | {"subjects": labelling.subjects, "pattern": labelling.pattern and labelling.pattern.pattern},
         kind="eyes",
     )
-    tasks = _tasks(source.samples, circles, masks)
+    tasks = _tasks(source.samples, given)
     results = parallel_map(Preparation(segmenter, align, whole, run), tasks, run)
     publish(screened(tracked(results), by_folder=labelling.sequences), source, header, run)
 
@@ -128,15 +153,19 @@ def _given_mask(path: Path, shape: Shape) -> np.ndarray:
     return resize_mask(mask, shape)
 
 
-def _tasks(samples: Iterable[Sample], circles: Path | None, masks: Path | None) -> Iterator[Still | Frame]:
-    annotations, mask_paths = circles and Circles(circles), masks and mask_files(masks)
+def _explain_labels(plain: PlainSet) -> None:
+    if plain.label_origin:
+        log.info("labels from %s", plain.label_origin)
+        return
+    for line in ("no labels, since the folders can be read in several ways:", *suggestions(plain.keys)):
+        log.warning("%s", line)
+
+
+def _tasks(samples: Iterable[Sample], given: Given) -> Iterator[Still | Frame]:
     for sample in samples:
-        if is_video(sample):
-            if circles or masks:
-                raise IrisError(f"{sample.key}: --circles and --masks are for images, not videos")
+        if not is_video(sample):
+            yield given.still(sample)
+        elif given.circles or given.masks:
+            raise IrisError(f"{sample.key}: --circles and --masks are for images, not videos")
+        else:
             yield from video_frames(sample)
-            continue
-        mask = mask_paths.find(sample.key) if mask_paths else None
-        if masks and mask is None:
-            raise IrisError(f"{masks}: no mask for {sample.key}; name each mask as its image is named")
-        yield Still(sample, annotations.find(sample.key) if annotations else None, mask)

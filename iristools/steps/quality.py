@@ -101,14 +101,13 @@ def measure(
     if unknown := [name for name in measures if name not in known]:
         raise OptionError(f"{unknown[0]} cannot be measured here; choose from {', '.join(known)}")
     gauge = Gauge(measures, strips, iris_only, load_model(model, "gmm") if "gq" in measures else None, rules)
-    source = replace(source, paths=(*source.paths, *(originals.paths if originals else ())))
     tasks = ((s, originals.find(s) if originals and s.row["status"] != "excluded" else None) for s in source.samples)
     if rules:
         header = source.header.after("iris-quality", {"keep": rules, "measures": measures})
         publish(parallel_map(partial(gauge.filter, run), tasks, run), source, header, run)
         return
     outcomes = tallied(parallel_map(gauge.tabulate, tasks, run), source, run)
-    with published(run.output, inputs=source.paths, binary=False) as file:
+    with published(run.output, "a table of quality", inputs=run.reads, binary=False) as file:
         rows = RowSpool(["samples", "failed"] if mean else ["path", "eye", "status"])  # nothing shows until all is well
         for row in (_means if mean else _rows)((outcome.sample for outcome in outcomes), measures):
             rows.add(row)

@@ -14,6 +14,7 @@ log = logging.getLogger("iristools")
 @dataclass(frozen=True)
 class Run:
     output: Path | None = None  # None is standard output
+    reads: tuple[Path, ...] = ()  # every file and folder that the run is given, which its outputs must spare
     jobs: int | None = None  # None is every core that the process may use
     cluster: str | None = None
     shard: tuple[int, int] | None = None

@@ -2,6 +2,7 @@
 
 import pickle
 import tempfile
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
@@ -32,6 +33,7 @@ class Frame:
     """One frame of a video: first its pixels, and after the search what was found in it."""
 
     video: Sample
+    stream: int
     index: int
     eyes: tuple[tuple[Circle, Outcome], ...] = ()  # each with its place in the whole frame
     reason: str = ""  # why there are none
@@ -40,14 +42,15 @@ class Frame:
 def video_frames(video: Sample) -> Iterator[Frame]:
     path = video.image
     assert isinstance(path, Path)
-    index = -1
+    counts = Counter[int]()
     try:
-        for index, pixels in enumerate(read_frames(path)):
-            if index == 0:
+        for stream, index, pixels in read_frames(path):
+            if not counts:
                 video = video.noting(capture=digest(path))
-            yield Frame(replace(video, image=pixels), index)
+            counts[stream] += 1
+            yield Frame(replace(video, image=pixels), stream, index, reason="damaged frame" * (pixels is None))
     except UnreadableError as error:
-        yield Frame(video.bare(), index + 1, reason=f"{UNREADABLE}{error}")
+        yield Frame(video.bare(), 0, counts[0], reason=f"{UNREADABLE}{error}")
 
 
 def find_in_frame(frame: Frame, model: Model, finish: Callable[[Sample, Eye], Outcome], run: Run) -> Frame:
@@ -61,8 +64,8 @@ def find_in_frame(frame: Frame, model: Model, finish: Callable[[Sample, Eye], Ou
             outcome = finish(sample.noting(confidence=round(found.confidence, 3)), surroundings(found.eye, REACH))
             eyes.append((iris, replace(outcome, sample=pack(outcome.sample, run))))
     except UnusableError as error:
-        return Frame(video, frame.index, tuple(eyes), str(error))
-    return Frame(video, frame.index, tuple(eyes))
+        return replace(frame, video=video, eyes=tuple(eyes), reason=str(error))
+    return replace(frame, video=video, eyes=tuple(eyes))
 
 
 def measured(sample: Sample, eye: Eye) -> Outcome:
@@ -96,25 +99,27 @@ def screened(outcomes: Iterable[Outcome], *, by_folder: bool) -> Iterator[Outcom
 
 
 def _tracks(frames: Iterable[Frame]) -> Iterator[Outcome]:
-    """The frames wait on disk: only the video's end tells whether it is whole, and how many eyes it shows."""
-    tracker, count, seen = Tracker(), 0, [0] * EYES
+    """The frames wait on disk: only the video's end tells how many eyes it shows."""
+    trackers, seen, count = defaultdict[int, Tracker](Tracker), Counter[tuple[int, int]](), 0
     with tempfile.TemporaryFile() as spool:
         for frame in frames:
-            if frame.reason.startswith(UNREADABLE):
+            if frame.reason.startswith(UNREADABLE) and not count:
                 yield Outcome(frame.video.noting(image="").failed(frame.reason))
                 return
-            numbers = tracker.assign([iris for iris, _ in frame.eyes])
+            numbers = trackers[frame.stream].assign([iris for iris, _ in frame.eyes])
             pickle.dump((frame, numbers), spool)
             count += 1
-            seen = [times + (number in numbers) for number, times in enumerate(seen)]
+            seen.update((frame.stream, number) for number in numbers)
         # Something that is seen far more rarely than an eye is not the other eye.
-        real = [number for number, times in enumerate(seen) if 10 * times >= max(seen) > 0] or [0]
-        for name, number in enumerate(real):
+        most = {stream: max(seen[stream, number] for number in range(EYES)) for stream in sorted(trackers)}
+        real = [(s, n) for s in most for n in range(EYES) if 10 * seen[s, n] >= most[s] and (most[s] or n == 0)]
+        for name, (stream, number) in enumerate(real):
             spool.seek(0)
             for frame, numbers in (pickle.load(spool) for _ in range(count)):
-                lost = Outcome(frame.video.noting(frame=frame.index).failed(frame.reason or NO_EYE))
-                found = (outcome for (_, outcome), n in zip(frame.eyes, numbers, strict=True) if n == number)
-                yield _named(next(chain(found, [lost])), frame, f"eye{name}", several=len(real) > 1)
+                if frame.stream == stream:
+                    lost = Outcome(frame.video.noting(frame=frame.index).failed(frame.reason or NO_EYE))
+                    found = (outcome for (_, outcome), n in zip(frame.eyes, numbers, strict=True) if n == number)
+                    yield _named(next(chain(found, [lost])), frame, f"eye{name}", several=len(real) > 1)
 
 
 def _named(outcome: Outcome, frame: Frame, track: str, *, several: bool) -> Outcome:

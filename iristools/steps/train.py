@@ -17,7 +17,7 @@ from iristools.errors import IrisError, OptionError
 from iristools.files.archive import Archive, write_archive
 from iristools.files.header import Header
 from iristools.files.models import checked_device, load_model, save_model
-from iristools.files.output import published
+from iristools.files.output import is_stream, published
 from iristools.files.sample import Sample
 from iristools.files.sets import open_samples
 from iristools.files.sources import STDIN
@@ -63,7 +63,7 @@ def train(
         )
     starts = [load_model(path, plan.task) for path in (*([None] if fine_tune else []), *init)]
     model = replace(_joined(plan.task, starts), device=checked_device(run.device))
-    with published(run.output, inputs=[*inputs, *init]) as file:
+    with published(run.output, "a model", inputs=run.reads) as file:
         sets = [(path, kind.kinds) for path in inputs or [STDIN]] + [(path, ("images",)) for path in negatives]
         examples = [e for source, set_ in enumerate(sets) for e in _examples(*set_, source, kind, run)]
         data = hashlib.sha256("".join(example.capture for example in examples).encode()).hexdigest()[:16]
@@ -73,7 +73,7 @@ def train(
             "data": data,
         }
         header = Header("model").after("iris-train", options)
-        checkpoint = run.output and run.output.with_name(f"{run.output.name}.checkpoint")
+        checkpoint = None if not run.output or is_stream(run.output) else Path(f"{run.output}.checkpoint")
         if kind is Course:
             model = replace(model, arrays=module.fit(examples, plan.seed))
         else:
@@ -88,7 +88,7 @@ def join(task: str, init: Sequence[Path], run: Run, *, fine_tune: bool) -> None:
     """Write the networks of several models as one. Of two with the same name, the later wins."""
     starts = [load_model(path, task) for path in (*([None] if fine_tune else []), *init)]
     header = Header("model").after("iris-train", {"task": task, "init": [start.digest for start in starts]})
-    with published(run.output, inputs=init) as file:
+    with published(run.output, "a model", inputs=run.reads) as file:
         save_model(file, _joined(task, starts), header)
 
 
@@ -116,7 +116,7 @@ class Checkpoint:
     def save(self, state: dict[str, np.ndarray]) -> None:
         self.state = state
         if self.path:
-            with published(self.path) as file:
+            with published(self.path, "a model") as file:
                 header = replace(self.header, details={"task": "resuming", "parts": self.finished.parts})
                 write_archive(file, header, self.finished.arrays | state)
 

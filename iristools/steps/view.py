@@ -4,8 +4,11 @@ import heapq
 from collections.abc import Sequence
 from pathlib import Path
 
+from PIL.PngImagePlugin import PngInfo
+
 from iristools.errors import IrisError, UnreadableError
 from iristools.files.images import IMAGE_SUFFIXES
+from iristools.files.kinds import SHEET_MARK
 from iristools.files.models import load_model
 from iristools.files.output import published
 from iristools.files.sample import Sample
@@ -45,8 +48,13 @@ def view(
     rows = [[sample, *(other.find(sample) for other in others)] for sample in chosen]
     tiles = [[_tile(s, kind, size, plain, model) for s, kind in zip(row, strips, strict=True)] for row in rows]
     sheet = contact_sheet(tiles, columns or max(WIDTH // (size * (len(strips) + sum(strips))), 1))
-    with published(run.output, inputs=[*first.paths, *(path for other in others for path in other.paths)]) as file:
-        sheet.save(file, "JPEG" if run.output and run.output.suffix.lower() in (".jpg", ".jpeg") else "PNG")
+    with published(run.output, "a contact sheet", inputs=run.reads) as file:
+        if run.output and run.output.suffix.lower() in (".jpg", ".jpeg"):
+            sheet.save(file, "JPEG", comment=SHEET_MARK)
+        else:
+            notes = PngInfo()
+            notes.add_text("Comment", SHEET_MARK)
+            sheet.save(file, "PNG", pnginfo=notes)
     log.info("drew %d samples", len(chosen))
 
 

@@ -65,7 +65,7 @@ def forked(work: Callable[[Any], Any], count: int) -> Iterator[Callable[[Any], A
 
     try:
         # Workers are born deaf to these, and stay so: it is their parent that stops them.
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM))
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
         try:
             workers.extend(Worker(work) for _ in range(count))
         finally:

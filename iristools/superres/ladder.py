@@ -5,7 +5,14 @@ from collections.abc import Callable, Collection
 import numpy as np
 
 from iristools.geometry import Shape
+from iristools.model import Model
 from iristools.resize import resize, to_uint8
+
+
+def by_factor(model: Model) -> dict[int, str]:
+    """A model's networks, which are named x2, x4 and so on, by their factors."""
+    model.require(*model.parts or ["x2"])
+    return {int(part[1:]): part for part in model.parts}
 
 
 def climb(

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from iristools.errors import IrisError
 from iristools.geometry import Shape
 from iristools.model import Model
 from iristools.resize import KERNELS, resize, to_uint8
+from iristools.superres import foreign
 from iristools.superres.context import UNKNOWN, Context
+from iristools.superres.ladder import by_factor
 from iristools.superres.tiling import tiled
 
 FACTORS = {2: (1.2, 2.83), 4: (2.83, 5.66), 8: (5.66, 11.3), 16: (11.3, 16.5)}  # that each network serves
@@ -16,11 +17,11 @@ MARGIN = 32  # even, because the factor-2 network works on blocks of 2×2
 def enlarge(image: np.ndarray, shape: Shape, model: Model, context: Context = UNKNOWN) -> np.ndarray:
     """A grey uint8 image enlarged to any larger shape. The model is a `net`, or a user's ONNX network."""
     if model.task == "onnx":
-        return _foreign(image, shape, model)
+        return foreign.enlarge(image, shape, model)
     factor = max(shape) / max(image.shape)
     if factor < FACTORS[2][0]:
         return resize(image, shape)
-    scale = min((int(part[1:]) for part in model.parts), key=lambda s: abs(np.log(factor / s)))
+    scale = min(by_factor(model), key=lambda s: abs(np.log(factor / s)))
     planes = _planes(image, float(np.clip(factor, *FACTORS[scale])) / scale, context)
 
     def network(tile: np.ndarray) -> np.ndarray:
@@ -50,21 +51,3 @@ def _planes(image: np.ndarray, stretch: float, context: Context) -> np.ndarray:
             np.clip((rows - pupil.y) / radius, -2, 2),
         )
     return planes
-
-
-def _foreign(image: np.ndarray, shape: Shape, model: Model) -> np.ndarray:
-    """A network from (1, channels, rows, columns) in 0 to 1 to the same, at its own size or a multiple."""
-    colour = model.parts["network"]["channels"] == 3
-
-    def run(pixels: np.ndarray) -> np.ndarray:
-        output = model.run("network", np.stack([pixels / np.float32(255)] * (3 if colour else 1)))
-        if output.ndim != 3 or output.shape[1] < len(pixels) or not np.isfinite(output).all():
-            raise IrisError("the ONNX model must give an image as large as its input, or a multiple of that")
-        return to_uint8(255 * output.mean(axis=0))
-
-    result = run(image)
-    if result.shape == image.shape:  # it restores an image that is already enlarged, as SRCNN does
-        return run(resize(image, shape))
-    while max(result.shape) * 1.2 < max(shape):
-        result = run(result)
-    return resize(result, shape)

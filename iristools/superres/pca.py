@@ -28,6 +28,7 @@ _positions: dict[tuple[str | int, Shape], list[Position]] = {}  # for the last m
 
 
 def enlarge(image: np.ndarray, shape: Shape, model: Model, *_: object) -> np.ndarray:
+    model.require("dictionary")
     dictionary = model.arrays["dictionary"]
     if dictionary.shape[1:] != shape:
         rows, columns = dictionary.shape[1:]
