@@ -6,7 +6,7 @@ SHELL := bash
 .SHELLFLAGS := -o pipefail -ec
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 
-.PHONY: install demo test lint manual bench
+.PHONY: install demo test test-lowest lint manual bench
 
 install: $(VENV)/installed
 
@@ -20,6 +20,13 @@ demo: install
 
 test: install
 	pytest --numprocesses auto --maxprocesses 8
+
+# The tests on the lowest version of each dependency that pyproject.toml allows.
+test-lowest: install
+	pip install --quiet uv
+	uv venv --quiet --clear --python $(PYTHON) $(VENV)-lowest
+	uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct --editable '.[test]'
+	$(VENV)-lowest/bin/pytest --numprocesses auto --maxprocesses 8
 
 lint: install
 	ruff check .

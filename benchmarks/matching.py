@@ -12,7 +12,7 @@ from timing import command, function, table
 from iristools.encoding.code import Band, code_identity, pack_cells, unpack_cells
 from iristools.files.archive import ArraySpool, write_archive
 from iristools.files.header import Header
-from iristools.files.templates import open_collections
+from iristools.files.templates import open_template_file
 from iristools.matching.codes import CodeComparator
 
 BAND = Band(20, 240, 2)  # 9,600 bits
@@ -85,7 +85,7 @@ def matcher(options: Namespace, folder: Path) -> None:
 def search(options: Namespace, folder: Path) -> None:
     """One image of each eye is enrolled among chimeras, made of sectors of the other images' codes."""
     command(f"iris-prep {options.images} | iris-normalize | iris-encode -o real.npz", folder)
-    (real,) = open_collections([folder / "real.npz"])
+    real = open_template_file(folder / "real.npz").templates
     arrays, eyes = real.arrays(), real.column("eye")
     enrolled = np.unique(eyes, return_index=True)[1]
     probes = np.setdiff1d(np.arange(len(eyes)), enrolled)

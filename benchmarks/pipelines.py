@@ -13,7 +13,7 @@ from timing import command, function, table
 
 from iristools.files.images import decode_image
 from iristools.files.models import load_model
-from iristools.files.plain import list_files
+from iristools.files.samples.plain import list_files
 from iristools.quality.reference import psnr, ssim, vif
 from iristools.resize import resize
 from iristools.segmentation.segment import segment
@@ -106,7 +106,7 @@ def measures(options: Namespace, folder: Path) -> None:
 def super_resolution(options: Namespace, folder: Path) -> None:
     import torch
 
-    from iristools.networks.exchange import restore
+    from iristools.training.networks.exchange import restore
 
     torch.set_num_threads(1)
     image, model = synthesize(0, 0, shape=(231, 231)).image, load_model(None, "net")

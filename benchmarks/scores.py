@@ -10,8 +10,8 @@ import polars as pl
 from timing import command, table
 
 from iristools.files.header import Header
-from iristools.files.scores import ScoreFile, Scores, score_writer
-from iristools.matching.comparison import Comparison
+from iristools.files.scores.writing import ScoreFile, score_writer
+from iristools.matching.comparison import Comparison, Scores
 
 
 def samples(count: int) -> pl.DataFrame:

@@ -12,8 +12,8 @@ from iristools import sheets
 from iristools.cli.manual import VERBS
 from iristools.encoding.learned import Encoder
 from iristools.files.models import load_model
+from iristools.files.samples.stream import stream_writer
 from iristools.files.sets import open_samples
-from iristools.files.stream import stream_writer
 from iristools.fusion.robust import Robust
 from iristools.quality.reference import psnr, ssim, vif
 from iristools.resize import resize

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from iristools.files.annotations import Circles
+from iristools.files.foreign.annotations import Circles
 from iristools.files.images import decode_mask
 from iristools.files.sets import open_samples
 from iristools.geometry import Geometry

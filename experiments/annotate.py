@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from iristools.files.images import decode_image, decode_mask, encode_png
-from iristools.files.sample import geometry_columns
+from iristools.files.samples.sample import geometry_columns
 from iristools.files.tables import write_table
 from iristools.geometry import Circle, Geometry, fit_circle, fit_contour
 

@@ -27,8 +27,9 @@ def is_whole(geometry: Geometry, shape: Shape) -> bool:
 
 
 def scaled(eye: Eye, shape: Shape) -> Eye:
+    """An eye resized bicubically, with its mask and its boundaries."""
     geometry = eye.geometry.resized(eye.image.shape, shape)
-    return Eye(resize(eye.image, shape), resize_mask(eye.mask, shape), geometry)
+    return Eye(resize(eye.image, shape), resize_mask(eye.mask, shape), geometry, eye.supported_r)
 
 
 def surroundings(eye: Eye, reach: float) -> Eye:
@@ -45,4 +46,4 @@ def window(eye: Eye, left: int, top: int, shape: Shape) -> Eye:
     mask = resize_mask(eye.mask, eye.image.shape).astype(np.uint8)
     image = cv2.warpAffine(eye.image, shift, shape[::-1], None, cv2.INTER_NEAREST, cv2.BORDER_REPLICATE)
     visible = cv2.warpAffine(mask, shift, shape[::-1], None, cv2.INTER_NEAREST) > 0
-    return Eye(image, visible, eye.geometry.moved(-left, -top))
+    return Eye(image, visible, eye.geometry.moved(-left, -top), eye.native_r)

@@ -1,10 +1,13 @@
 """Eyes, strips, and where the iris lies. Coordinates are zero-based pixel centres, x to the right."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 Shape = tuple[int, int]  # rows, columns
+
+CONTOUR_STIFFNESS = 0.03  # costs a whole contour 6% of its bulge, and keeps a half-hidden one round
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Circle:
         return replace(self, x=x, y=y, r=self.r * max(after) / max(before))
 
     def moved(self, right: float, down: float) -> "Circle":
+        """The same boundary, so many pixels further."""
         return replace(self, x=self.x + right, y=self.y + down)
 
 
@@ -48,9 +52,11 @@ class Geometry:
     iris: Circle
 
     def resized(self, before: Shape, after: Shape) -> "Geometry":
+        """The same boundaries once their image has been resized."""
         return Geometry(self.pupil.resized(before, after), self.iris.resized(before, after))
 
     def moved(self, right: float, down: float) -> "Geometry":
+        """The same boundaries, so many pixels further."""
         return Geometry(self.pupil.moved(right, down), self.iris.moved(right, down))
 
     def ring(self, shape: Shape) -> np.ndarray:
@@ -60,23 +66,41 @@ class Geometry:
 
 @dataclass(frozen=True)
 class Eye:
-    """A grey uint8 image, where its iris lies, and a boolean mask that is true on visible iris.
+    """An image whose iris has been found.
 
-    The mask covers the same area as the image but may have another resolution, so that shrinking an image
-    does not coarsen its mask.
+    Attributes:
+        image: Grey uint8 pixels (rows, columns).
+        mask: Booleans that are true on visible iris. They cover the image's area but may have another resolution,
+            so that shrinking an image does not coarsen its mask.
+        geometry: The two boundaries, in pixels of the image.
+        native_r: The iris radius in pixels that the image's information supports, if that is less than the
+            radius that it has, as after enlarging.
     """
 
     image: np.ndarray
     mask: np.ndarray
     geometry: Geometry
+    native_r: float = math.inf
+
+    @property
+    def supported_r(self) -> float:
+        """The lesser of `native_r` and the iris's radius."""
+        return min(self.native_r, self.geometry.iris.r)
 
 
 @dataclass(frozen=True)
 class Strip:
-    """An unwrapped iris: grey uint8 rows from the pupil outwards, and a boolean mask of the same shape."""
+    """An unwrapped iris.
+
+    Attributes:
+        image: Grey uint8 pixels (rows, columns). Rows run from the pupil outwards, and columns once around.
+        mask: Booleans of the same shape that are true on visible iris.
+        native_r: The iris radius in pixels that its information supports; infinite if that is unknown.
+    """
 
     image: np.ndarray
     mask: np.ndarray
+    native_r: float = math.inf
 
 
 def harmonics(angles: np.ndarray, count: int) -> np.ndarray:
@@ -98,7 +122,7 @@ def fit_contour(x: np.ndarray, y: np.ndarray, weights: np.ndarray | float = 1.0,
     circle = fit_circle(x, y, weights)
     basis = harmonics(np.arctan2(y - circle.y, x - circle.x), count)
     weighted = basis.T * weights
-    stiffness = 0.03 * len(x) * np.eye(2 * count)
+    stiffness = CONTOUR_STIFFNESS * len(x) * np.eye(2 * count)
     bulge = np.hypot(x - circle.x, y - circle.y) / circle.r - 1
     shape = np.linalg.solve(weighted @ basis + stiffness, weighted @ bulge)
     return replace(circle, shape=tuple(shape.round(5).tolist()))

@@ -13,11 +13,12 @@ import numpy as np
 
 from iristools.errors import InputShapeError, IrisError
 
-Network = Callable[..., np.ndarray]
+Network = Callable[..., np.ndarray]  # of batches
+Backend = Callable[["Model", str], Network]  # makes one of a model's networks
 
 FLOATS = {"tensor(float16)": np.float16, "tensor(double)": np.float64}  # that networks take, besides float32
 
-_networks: dict[tuple[str, str, str], Network] = {}  # by digest, part and device, for each process
+_networks: dict[tuple[str, str, Backend | None], Network] = {}  # by digest, part and back end, for each process
 _loading = Lock()
 
 
@@ -32,7 +33,7 @@ class Model:
     arrays: dict[str, np.ndarray]
     parts: dict[str, dict[str, Any]] = field(default_factory=dict)
     digest: str = ""
-    device: str = "cpu"
+    backend: Backend | None = None  # what runs the networks, if not onnxruntime on the CPU
     name: str = "the model"  # for messages
 
     def require(self, *names: str) -> None:
@@ -44,22 +45,17 @@ class Model:
     def run(self, part: str, *inputs: np.ndarray) -> np.ndarray:
         """A network's output for one sample. Inputs and output are float32 (channels, rows, columns)."""
         self.require(part)
-        key = (self.digest or str(id(self.arrays[part])), part, self.device)
+        key = (self.digest or str(id(self.arrays[part])), part, self.backend)
         with _loading:
             if key not in _networks:
                 _networks[key] = self._load(part)
         return _networks[key](*(np.asarray(x[None], np.float32, order="C") for x in inputs))[0]
 
     def _load(self, part: str) -> Network:
-        if self.device == "cpu":
-            beside = {
-                name.removeprefix(f"{part}/"): a for name, a in self.arrays.items() if name.startswith(f"{part}/")
-            }
-            return onnx_network(self.arrays[part], beside, self.name)
-        from iristools.networks.batching import Batcher
-        from iristools.networks.exchange import restore
-
-        return Batcher(restore(self, part), self.device)
+        if self.backend:
+            return self.backend(self, part)
+        beside = {name.removeprefix(f"{part}/"): a for name, a in self.arrays.items() if name.startswith(f"{part}/")}
+        return onnx_network(self.arrays[part], beside, self.name)
 
 
 def onnx_network(graph: np.ndarray, weights: dict[str, np.ndarray], name: str) -> Network:

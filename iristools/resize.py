@@ -11,16 +11,23 @@ from iristools.limits import check_pixels
 BLOCK = 32  # output pixels per matrix product: enough for BLAS, and few zeros are multiplied
 
 
-def _cubic(x: np.ndarray) -> np.ndarray:
+def _cubic(offset: np.ndarray, stretch: float) -> np.ndarray:
+    x = offset / stretch
     near, far = (1.5 * x - 2.5) * x**2 + 1, ((2.5 - 0.5 * x) * x - 4) * x + 2
     return np.where(x <= 1, near, np.where(x < 2, far, 0))
 
 
-def _triangle(x: np.ndarray) -> np.ndarray:
-    return np.maximum(1 - x, 0)
+def _triangle(offset: np.ndarray, stretch: float) -> np.ndarray:
+    return np.maximum(1 - offset / stretch, 0)
 
 
-KERNELS = {"bicubic": (_cubic, 2), "bilinear": (_triangle, 1)}
+def _box(offset: np.ndarray, stretch: float) -> np.ndarray:
+    """How much of an input pixel the output pixel covers."""
+    return np.clip((stretch + 1) / 2 - offset, 0, 1)
+
+
+# Each kernel's profile, and how many output pixels it reaches.
+KERNELS = {"bicubic": (_cubic, 2), "bilinear": (_triangle, 1), "area": (_box, 1)}
 
 
 def resize(image: np.ndarray, shape: Shape, *, kernel: str = "bicubic") -> np.ndarray:
@@ -67,7 +74,7 @@ def _blocks(before: int, after: int, kernel: str) -> list[tuple[slice, np.ndarra
     stretch = max(before / after, 1)
     centres = (np.arange(after)[:, None] + 0.5) * before / after - 0.5
     taps = np.ceil(centres - support * stretch).astype(int) + np.arange(int(2 * support * stretch) + 1)
-    weights = profile(np.abs(taps - centres) / stretch)
+    weights = profile(np.abs(taps - centres), stretch)
     weights /= weights.sum(axis=1, keepdims=True)
     taps %= 2 * before
     taps = np.minimum(taps, 2 * before - 1 - taps)

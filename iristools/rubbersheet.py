@@ -6,22 +6,31 @@ import numpy as np
 from iristools.geometry import Circle, Eye, Geometry, Shape, Strip
 from iristools.resize import resize_mask
 
+SHAPE = (64, 512)  # of a strip, by default
 SAMPLING = {"bilinear": cv2.INTER_LINEAR, "nearest": cv2.INTER_NEAREST}
 
 
-def normalize(eye: Eye, shape: Shape = (64, 512), *, sampling: str = "bilinear") -> Strip:
-    """Unwrap an eye. What lies outside the image is masked.
+def normalize(eye: Eye, shape: Shape = SHAPE, *, sampling: str = "bilinear") -> Strip:
+    """Unwrap an eye by Daugman's rubber sheet, as `iris-normalize` does.
 
     Rows run from the pupil outwards and leave out the two boundaries themselves. Column j of n lies at the
     angle 2π(j + ½)/n from the x axis towards the y axis, as the eye would show it from the front: an elliptical
-    boundary is taken for a foreshortened circle. The paper protocol uses the shape (20, 240).
+    boundary is taken for a foreshortened circle.
+
+    Args:
+        eye: As `segment` or `enlarge` gives it.
+        shape: The strip's rows and columns. The protocol of Ribeiro et al. (2017) uses (20, 240).
+        sampling: "bilinear" or "nearest".
+
+    Returns:
+        The strip, in which what lies outside the image is masked.
     """
     x, y = sheet(eye.geometry, shape)
     image = cv2.remap(eye.image, x, y, SAMPLING[sampling], borderMode=cv2.BORDER_REPLICATE)
     if eye.mask.shape != eye.image.shape:
         x = (x + 0.5) * (eye.mask.shape[1] / eye.image.shape[1]) - 0.5
         y = (y + 0.5) * (eye.mask.shape[0] / eye.image.shape[0]) - 0.5
-    return Strip(image, cv2.remap(eye.mask.astype(np.uint8), x, y, cv2.INTER_NEAREST) > 0)
+    return Strip(image, cv2.remap(eye.mask.astype(np.uint8), x, y, cv2.INTER_NEAREST) > 0, eye.supported_r)
 
 
 def sheet(geometry: Geometry, shape: Shape) -> tuple[np.ndarray, np.ndarray]:

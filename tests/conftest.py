@@ -11,8 +11,14 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from iristools.cli.entry import THREAD_VARIABLES
+
+ROOT = Path(__file__).parent.parent
+
 settings.register_profile("quick", derandomize=True, max_examples=40, deadline=None, database=None)
 settings.load_profile("quick")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of a thousand commands compiles the package anew
+os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))  # as in the commands, and the tests run side by side
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 
 

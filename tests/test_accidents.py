@@ -15,8 +15,8 @@ from conftest import contents, table
 from PIL import Image
 
 from iristools.files.header import Header
-from iristools.files.sample import new_sample
-from iristools.files.stream import stream_writer
+from iristools.files.samples.sample import new_sample
+from iristools.files.samples.stream import stream_writer
 
 
 @contextmanager
@@ -169,7 +169,7 @@ def test_outputs_spare_inputs_and_the_users_files(here):
 def test_a_path_cannot_lead_outside(sh, name):
     sample = new_sample("a", np.zeros((9, 9), np.uint8)).packed(compress=False)
     with Path("in.tar").open("wb") as file, pytest.MonkeyPatch.context() as patch:
-        patch.setattr("iristools.files.folder.inside", str)
+        patch.setattr("iristools.files.samples.folder.inside", str)
         with stream_writer(file, Header("images")) as add:
             add(sample.noting(path=name, image=f"images/{name}.png"))
     assert "outside" in sh("iris-downscale in.tar --factor 2 -o deep/out", 1).stderr

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from conftest import contents, table
 
-from iristools.files.columns import GEOMETRY
+from iristools.files.samples.columns import GEOMETRY
 
 
 def circles(folder):

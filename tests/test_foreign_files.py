@@ -16,7 +16,7 @@ from onnx import TensorProto, helper, numpy_helper
 from PIL import Image, ImageOps
 
 from iristools.errors import IrisError
-from iristools.files.annotations import Circles
+from iristools.files.foreign.annotations import Circles
 from iristools.files.images import decode_image
 from iristools.files.models import load_model
 from iristools.files.video import read_frames

@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,6 +9,7 @@ from iristools.fusion.paper import GREY, LocalQuality, Mean
 from iristools.fusion.registration import refine, warp
 from iristools.fusion.robust import Robust
 from iristools.geometry import Strip
+from iristools.gpu.networks import on_device
 from iristools.quality.local import brightness, local_quality
 from iristools.rubbersheet import normalize
 from iristools.synth.render import synthesize
@@ -78,7 +78,7 @@ def test_robust_shows_nothing_that_no_frame_shows():
 
 
 def test_robust_on_torch_gives_the_strip_of_the_cpu():
-    ours, theirs = (method.fuse(FRAMES) for method in (ROBUST, Robust(model=replace(ROBUST.model, device="cpu:0"))))
+    ours, theirs = (method.fuse(FRAMES) for method in (ROBUST, Robust(model=on_device(ROBUST.model, "cpu"))))
     assert np.abs(ours.image.astype(int) - theirs.image).max() <= 1 and (ours.mask != theirs.mask).sum() <= 3
 
 

@@ -11,9 +11,10 @@ import pytest
 from conftest import table
 
 from iristools.errors import IrisError
-from iristools.files.labels import automatic_labels, identity, pattern_labels
-from iristools.files.names import ByName
-from iristools.files.patterns import suggestions
+from iristools.files.foreign.names import ByName
+from iristools.files.samples.labels import automatic_labels, pattern_labels
+from iristools.files.samples.patterns import suggestions
+from iristools.identity import identity
 
 SHOTS = [(person, side, take) for person in range(3) for side in "LR" for take in (1, 2)]
 

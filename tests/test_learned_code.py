@@ -10,10 +10,11 @@ from conftest import table
 from iristools.encoding.learned import Encoder
 from iristools.errors import UnusableError
 from iristools.files.models import load_model
+from iristools.gpu.networks import on_device
 from iristools.resize import resize
 from iristools.rubbersheet import normalize
 from iristools.synth.render import synthesize
-from iristools.training.code import calibrate
+from iristools.training.calibration import fit_tail
 
 ENCODER = Encoder(model=load_model(None, "code"))
 EYE = synthesize(1, 0)
@@ -49,7 +50,7 @@ def test_one_enrolment_serves_every_resolution(here):
 def test_batches_on_torch_give_the_bits_of_the_cpu():
     strips = [normalize(synthesize(identity, 0)) for identity in range(6)]
     with ThreadPoolExecutor(6) as pool:
-        batched = list(pool.map(Encoder(model=replace(ENCODER.model, device="cpu:0")).encode, strips))
+        batched = list(pool.map(Encoder(model=on_device(ENCODER.model, "cpu")).encode, strips))
     for strip, theirs in zip(strips, batched, strict=True):
         ours = ENCODER.encode(strip)
         assert ours.pop("trust") == pytest.approx(theirs["trust"], abs=0.01)
@@ -61,7 +62,7 @@ def test_calibration_finds_the_tail_despite_mislabelled_eyes():
     overlaps = rng.uniform(0.1, 0.9, 1_000_000)
     margins = rng.normal(0.02, 0.01, len(overlaps)) / overlaps**0.45
     margins[:500] = 0.4
-    found = calibrate(margins, overlaps, np.arange(len(margins)) // 10)
+    found = fit_tail(margins, overlaps, np.arange(len(margins)) // 10)
     assert found["exponent"] == pytest.approx(0.45)
     distances = 0.5 - found["gain"] * (margins * overlaps**0.45 - found["offset"])[500:]
     assert (distances <= 0.5 + 0.01 * NormalDist().inv_cdf(1e-4)).mean() == pytest.approx(1e-4, rel=0.3)

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from iristools.encoding import gabor2d, loggabor
 from iristools.encoding.code import Band, pack_code, unpack_cells
 from iristools.errors import IrisError, UnusableError
 from iristools.geometry import Circle, Eye, Geometry, Strip
+from iristools.gpu.matching import best_turns
 from iristools.matching.codes import CodeComparator
 from iristools.matching.comparison import Comparison, combine
 from iristools.matching.keypoints import trimmed
@@ -45,11 +47,11 @@ def brute_force(band, probe, reference, reach, raw):
     st.integers(0, 3),
     st.booleans(),
     st.sampled_from([0.25, 0.8]),
-    st.sampled_from(["cpu", "cpu:0"]),  # the second goes through torch, as a GPU does
+    st.sampled_from([None, partial(best_turns, device="cpu")]),  # the second goes through torch, as a GPU does
 )
-def test_distances_equal_brute_force(band, reach, raw, visible, device):
+def test_distances_equal_brute_force(band, reach, raw, visible, counter):
     codes = random_codes(band, 18, np.random.default_rng(reach), visible)
-    options = {"max_rotation": reach * 360 / band.columns, "raw": raw, "device": device}
+    options = {"max_rotation": reach * 360 / band.columns, "raw": raw, "counter": counter}
     ours = all_pairs([band], [pack_code([band], [code]) for code in codes], **options).distance
     np.testing.assert_allclose(
         ours[:3], [[brute_force(band, a, b, reach, raw) for b in codes] for a in codes[:3]], atol=1e-12

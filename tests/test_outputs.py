@@ -13,10 +13,10 @@ import pytest
 from conftest import contents, table
 
 from iristools.errors import IrisError
-from iristools.files.folder_writer import folder_writer
 from iristools.files.header import Header
-from iristools.files.output import published
-from iristools.files.sample import new_sample
+from iristools.files.output.publishing import published
+from iristools.files.samples.folder_writer import folder_writer
+from iristools.files.samples.sample import new_sample
 from iristools.files.sets import open_samples
 
 

@@ -10,9 +10,9 @@ from conftest import contents
 from distributed import Client, LocalCluster
 
 from iristools.errors import IrisError
-from iristools.steps.cores import core_count
-from iristools.steps.parallel import parallel_map
-from iristools.steps.run import Run
+from iristools.runtime.cores import core_count
+from iristools.runtime.parallel import parallel_map
+from iristools.runtime.run import Run
 
 
 @pytest.mark.parametrize("threads", [False, True])
@@ -31,9 +31,9 @@ def test_a_killed_worker_is_an_error():
 def test_no_more_workers_compute_than_there_are_cores(tmp_path):
     program = """
 import time
-from iristools.steps.parallel import parallel_map
-from iristools.steps.run import Run
-import iristools.steps.cores as cores
+from iristools.runtime.parallel import parallel_map
+from iristools.runtime.run import Run
+import iristools.runtime.cores as cores
 cores.PATIENCE = 60
 def work(_):
     start = time.monotonic(); time.sleep(0.02); return start, time.monotonic()
@@ -72,8 +72,8 @@ def test_a_worker_killed_half_way_through_its_answer_is_an_error(sh):
 import os, struct
 from multiprocessing.connection import Connection
 from iristools.errors import IrisError
-from iristools.steps.parallel import parallel_map
-from iristools.steps.run import Run
+from iristools.runtime.parallel import parallel_map
+from iristools.runtime.run import Run
 def half(self, _):
     os.write(self.fileno(), struct.pack("!i", 1000) + bytes(500))
     os.kill(os.getpid(), 9)

@@ -6,16 +6,16 @@ import re
 import subprocess
 import sys
 import zipfile
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import table, write_video
+from conftest import ROOT, table, write_video
 
+import iristools
 from iristools.cli.manual import VERBS, generated
 from iristools.synth.render import synthesize
-
-ROOT = Path(__file__).parent.parent
 
 
 def test_man_pages_and_completions_are_fresh():
@@ -36,22 +36,41 @@ def test_every_tool_has_help_a_version_and_a_usage_code(sh, verb):
     sh(f"iris-{verb} --no-such-option", 2)
 
 
-def test_imports_point_one_way():
-    layers = {"cli": 4, "steps": 3, "training": 2, "files": 1}
+def imports():
+    """Every module of the package, with each module that it imports, lazily or not."""
     for path in (ROOT / "iristools").rglob("*.py"):
-        layer = layers.get(path.relative_to(ROOT).parts[1], 0)
+        module = ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-            names = (
-                [node.module]
-                if isinstance(node, ast.ImportFrom)
-                else [a.name for a in node.names]
-                if isinstance(node, ast.Import)
-                else []
-            )
-            for name in names:
-                assert layers.get(name.removeprefix("iristools.").split(".")[0], 0) <= layer, (path, name)
-                assert layer == 4 or name != "click", path
-                assert layer or name != "pathlib" or path.name == "model.py", path
+            if isinstance(node, ast.Import):
+                yield from ((module, alias.name) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                for alias in node.names:
+                    inner = (ROOT / node.module.replace(".", "/") / f"{alias.name}.py").exists()
+                    yield module, f"{node.module}.{alias.name}" if inner else node.module
+
+
+def test_imports_point_down_with_no_circle():
+    layers = [["cli"], ["commands"], ["gpu"], ["training"], ["runtime"], ["api"], ["files"]]
+    layers.append(["segmentation", "superres", "fusion", "quality", "encoding", "matching", "evaluation", "synth"])
+    depth = {name: index for index, layer in enumerate(layers) for name in layer}
+    modules, packages = TopologicalSorter(), TopologicalSorter()
+    for module, imported in imports():
+        ours, theirs = (name.removeprefix("iristools.").split(".")[0] for name in (module, imported))
+        assert theirs != "click" or ours == "cli", module
+        assert theirs not in ("torch", "onnx", "sklearn") or ours in ("training", "gpu"), module
+        if imported.startswith("iristools.") and module != "iristools":
+            assert depth.get(theirs, len(layers)) >= depth.get(ours, len(layers)), (module, imported)
+            modules.add(module, imported)
+            packages.add(ours, *{theirs} - {ours})
+    modules.prepare()  # which raises at a circle
+    packages.prepare()
+
+
+def test_everything_in_the_api_has_a_docstring():
+    for name in iristools.__all__:
+        thing = getattr(iristools, name)
+        members = [value for key, value in vars(thing).items() if callable(value) and not key.startswith("_")]
+        assert all(item.__doc__ for item in (thing, *members)), name
 
 
 def test_the_wheel_runs_the_demo_by_itself(sh):
@@ -108,6 +127,14 @@ def test_recipe_for_two_videos(sh):
         write_video(f"{name}.mp4", [synthesize(identity, first + i, radius=70).image for i in range(5)])
     recipe = blocks("recipes.md", "sh", "Tell")
     assert [table(sh(line))[0]["match"] for line in (recipe, recipe.replace("second", "other"))] == ["1", "0"]
+
+
+def test_the_make_recipe_notices_a_removed_person(here):
+    Path("Makefile").write_text(blocks("recipes.md", "make"))
+    here("mkdir gallery probes; mv raw/00[12] gallery/; rm gallery/*/R/*; mv gallery/002/L/03.png probes; make")
+    assert table("candidates.csv")[0]["reference_eye"] == "002/L" and "iris-" not in here("make").stdout
+    here("rm gallery/002/L/*; make")
+    assert {row["reference_eye"] for row in table("candidates.csv")} == {"001/L"}
 
 
 def test_the_python_examples_run(here):

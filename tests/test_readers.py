@@ -10,13 +10,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from iristools.errors import IrisError
-from iristools.files.annotations import Circles
 from iristools.files.archive import Archive, write_archive
+from iristools.files.foreign.annotations import Circles
 from iristools.files.header import Header
 from iristools.files.images import decode_image, encode_png
-from iristools.files.sample import new_sample
-from iristools.files.score_readers import ScoreReader
-from iristools.files.stream import read_stream, stream_writer
+from iristools.files.samples.sample import new_sample
+from iristools.files.samples.stream import read_stream, stream_writer
+from iristools.files.scores.reading import ScoreReader
 from iristools.files.tables import NUMBER, guard, read_table, write_table
 
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0") | st.sampled_from("=+-@',;\"\n\r 0"), max_size=8)

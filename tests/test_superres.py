@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -9,12 +8,13 @@ from conftest import table
 
 from iristools.degradation import Degradation, degrade
 from iristools.files.models import load_model
+from iristools.gpu.networks import on_device
 from iristools.model import Model
 from iristools.quality.reference import psnr
 from iristools.resize import resize, scaled_shape
 from iristools.superres import net, pca, sae, srcnn, tiling
 from iristools.superres.context import Context
-from iristools.superres.ladder import climb
+from iristools.superres.ladder import enlarge_in_stages
 from iristools.synth.render import synthesize
 
 TRUTH = synthesize(0, 0).image
@@ -40,7 +40,7 @@ def test_srcnn_beats_bicubic(factor):
 def test_tiles_leave_no_seams_and_torch_agrees(method, task, monkeypatch):
     model, small = load_model(None, task), TRUTH[:101, :121]
     whole = method.enlarge(small, (202, 242), model).astype(int)
-    assert np.abs(method.enlarge(small, (202, 242), replace(model, device="cpu:0")) - whole).max() <= 1
+    assert np.abs(method.enlarge(small, (202, 242), on_device(model, "cpu")) - whole).max() <= 1
     monkeypatch.setattr(tiling, "TILE", 40)
     assert np.abs(method.enlarge(small, (202, 242), model) - whole).max() <= 1
 
@@ -51,7 +51,7 @@ def test_tiles_leave_no_seams_and_torch_agrees(method, task, monkeypatch):
 )
 def test_the_ladder_is_the_papers(parts, rungs):
     sides = []
-    assert climb(TRUTH[:15, :15], (231, 231), parts, lambda x, _: sides.append(len(x)) or x).shape == (
+    assert enlarge_in_stages(TRUTH[:15, :15], (231, 231), parts, lambda x, _: sides.append(len(x)) or x).shape == (
         231,
         231,
     )

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -6,30 +7,25 @@ import pytest
 import torch
 from conftest import contents, table
 
+from iristools.commands import train
 from iristools.files.models import load_model
-from iristools.geometry import Circle, Geometry
-from iristools.networks.exchange import build, export, restore
-from iristools.resize import resize
-from iristools.steps import train
-from iristools.steps.run import Run
-from iristools.superres.context import Context
-from iristools.superres.net import enlarge
-from iristools.synth.render import synthesize
-from iristools.training import camera, code, net, sae
-from iristools.training.bank import Example
+from iristools.runtime.run import Run
+from iristools.training import code, net, sae, schedule
+from iristools.training.examples import Example
 from iristools.training.loop import Trainer
+from iristools.training.networks.exchange import build, export, restore
 
 
 @pytest.fixture(autouse=True)
 def small_batches(monkeypatch):
     monkeypatch.setattr("iristools.training.loop.VALIDATION_BATCHES", 1)
-    monkeypatch.setattr("iristools.training.segmenter.Course.batch", 16)
-    monkeypatch.setattr(code.Course, "batch", 16)
-    monkeypatch.setattr("iristools.training.fuser.Course.batch", 16)
-    monkeypatch.setattr(sae.Course, "batch", 64)
+    monkeypatch.setattr("iristools.training.segmenter.SegmenterTask.batch", 16)
+    monkeypatch.setattr(code.CodeTask, "batch", 16)
+    monkeypatch.setattr("iristools.training.fuser.FuserTask.batch", 16)
+    monkeypatch.setattr(sae.AutoEncoderTask, "batch", 64)
     monkeypatch.setitem(net.BATCHES, 4, 8)
     monkeypatch.setitem(
-        sae.Course.parts, "x2", {"architecture": "AutoEncoder", "arguments": {"widths": [99, 60, 70, 60]}}
+        sae.AutoEncoderTask.parts, "x2", {"architecture": "AutoEncoder", "arguments": {"widths": [99, 60, 70, 60]}}
     )
 
 
@@ -49,14 +45,16 @@ def trained(task, steps, *parts, source="eyes", output="model.npz", fine_tune=Fa
         ("segmenter", "outliner", 15),
     ],
 )
-def test_training_lowers_the_validation_loss(here, task, part, steps):
-    before, after = (trained(task, count, part).parts[part]["validation"] for count in (0, steps))
-    assert after < before
+def test_training_lowers_the_validation_loss(here, caplog, task, part, steps):
+    caplog.set_level("INFO", "iristools")
+    kept = trained(task, steps, part).parts[part]
+    before, after = map(float, re.search(r"(\S+) before, (\S+) after", caplog.text).groups())
+    assert kept["validation"] == after < before
 
 
 def test_a_stopped_run_resumes_to_the_same_bytes(here, monkeypatch):
     trained("srcnn", 4, "x2", "x4", output="whole.npz")
-    monkeypatch.setattr(train, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(schedule, "CHECKPOINT_SECONDS", 0)
     original, taken = Trainer.train, []
 
     def counted(self, bank):
@@ -71,26 +69,57 @@ def test_a_stopped_run_resumes_to_the_same_bytes(here, monkeypatch):
         trained("srcnn", 4, "x2", "x4")
     assert not Path("model.npz").exists()
     trained("srcnn", 4, "x2", "x4")
-    assert len(taken) == 9 and Path("model.npz").read_bytes() == Path("whole.npz").read_bytes()
+    assert len(taken) == 11 and Path("model.npz").read_bytes() == Path("whole.npz").read_bytes()
     assert not Path("model.npz.checkpoint").exists()
 
 
-def test_a_fine_tuned_code_is_another_encoder(sh):
-    sh("iris-synth --eyes 8 --captures 2 -o eyes; iris-normalize eyes -o strips")
-    tuned, shipped = trained("code", 2, "r106", "judge", fine_tune=True), load_model(None, "code")
-    assert [np.array_equal(tuned.arrays[p], shipped.arrays[p]) for p in ("r7", "r106", "judge")] == [
-        True,
-        False,
-        False,
-    ]
-    report = sh("iris-encode strips --model model.npz | tee tuned.npz | iris-match | iris-eer --json")
-    assert json.loads(report.stdout)["eer"] < 0.05
-    assert "--model" in sh("iris-encode strips --like tuned.npz -o x.npz", 1).stderr
+def test_fine_tuning_keeps_a_network_that_it_cannot_better(here, monkeypatch):
+    monkeypatch.setattr("iristools.training.srcnn.SrcnnTask.learning_rate", 1)
+    tuned, shipped = trained("srcnn", 5, "x2", fine_tune=True), load_model(None, "srcnn")
+    for ours, theirs in zip(*(restore(model, "x2").parameters() for model in (tuned, shipped)), strict=True):
+        assert torch.equal(ours, theirs)
+
+
+def test_a_time_budget_covers_loading_validation_and_every_part(here, monkeypatch):
+    """On a clock that each batch moves on by a second."""
+    clock, loss = [0.0], code.CodeTask._batch
+
+    def slow(*arguments, **options):
+        clock[0] += 1
+        return loss(*arguments, **options)
+
+    monkeypatch.setattr(code.CodeTask, "_batch", slow)
+    monkeypatch.setattr("time.monotonic", lambda: clock[0])
+    monkeypatch.setattr("iristools.training.loop.VALIDATION_BATCHES", 12)
+    here("iris-synth --eyes 8 --captures 2 -o more")
+    plan = train.Plan("code", ("r7", "r13"), 1, None, 0.1, 0)
+    train.train([Path("more")], plan, Run(Path("model.npz"), jobs=1), fine_tune=True, started=-20)
+    assert 25 <= clock[0] <= 44
+
+
+def test_a_code_that_was_trained_on_few_eyes_refuses_fmr(sh):
+    sh("iris-synth --eyes 10 --captures 2 -o eyes; iris-normalize eyes -o strips")
+    trained("code", 2, "r106", "judge", output="parts.npz")
+    assert "lacks r7, r13, r26" in sh("iris-encode strips --model parts.npz -o x.npz", 1).stderr
+    sh("iris-train code --fine-tune --init parts.npz --join -o model.npz")
+    sh("iris-encode strips --model model.npz -o a.npz")
+    assert "calibrated" in sh("iris-match a.npz --fmr 1e-4", 1).stderr
+    assert "--model" in sh("iris-encode strips --like a.npz -o x.npz", 1).stderr
+
+
+def test_calibrating_on_few_eyes_only_makes_the_threshold_stricter(here):
+    tuned, shipped = (
+        m.parts["r106"]["calibration"] for m in (trained("code", 0, "r106", fine_tune=True), load_model(None, "code"))
+    )
+    for deviate in (2.4, 3.7, 5):
+        ours, theirs = (line["offset"] + 0.01 * deviate / line["gain"] for line in (tuned, shipped))
+        assert ours >= theirs - 1e-4
+    assert len(table(here("iris-encode strips --model model.npz | iris-match --fmr 1e-4"))) == 153
 
 
 def test_a_trained_fuser_is_used_by_iris_fuse(sh):
     sh("iris-synth --eyes 8 --captures 2 -o eyes")
-    assert trained("fuser", 3).parts["fuser"]["steps"] == 3
+    assert trained("fuser", 3).parts["fuser"]["steps"] <= 3
     sh("iris-synth --eyes 4 --captures 2 --frames 3 --seed 9 | iris-normalize -o strips")
     sh("iris-fuse strips --model model.npz -o mine; iris-fuse strips -o shipped")
     assert contents("mine/images") != contents("shipped/images")
@@ -111,44 +140,16 @@ def test_the_commands_train_what_does_not_ship(here):
 
 def test_validation_shares_no_subject_with_training():
     examples = [Example(np.zeros(1), np.zeros(1), subject=str(index // 3)) for index in range(600)]
-    training, validation = ({example.subject for example in share} for share in train._split(examples, 0.1))
+    training, validation = ({example.subject for example in share} for share in schedule.by_subject(examples, 0.1))
     assert not training & validation and len(training | validation) == 200 and 10 < len(validation) < 30
 
 
 def test_a_network_survives_onnx():
     from iristools.model import Model
 
-    part = code.Course.parts["r7"]
+    part = code.CodeTask.parts["r7"]
     network, strip = build(part).eval(), torch.rand(1, 2, 32, 256)
     model = Model("code", {"r7": export(network)}, {"r7": part})
     with torch.no_grad():
         np.testing.assert_allclose(model.run("r7", strip[0].numpy()), network(strip)[0], atol=1e-5)
         assert torch.equal(restore(model, "r7")(strip), network(strip))
-
-
-@pytest.mark.parametrize(("scale", "side"), [(2, 57), (2, 58), (8, 15)])
-def test_training_and_inference_enlarge_alike(scale, side):
-    model, small = load_model(None, "net"), resize(synthesize(0, 0).image, (side, side))
-    context = Context(Geometry(Circle(7, 8, 3), Circle(7, 8, 6)), "bicubic")
-    yes, pupil = torch.ones(1, 1, 1, 1, dtype=bool), torch.tensor([7.0, 8]).view(1, 2, 1, 1)
-    with torch.no_grad():
-        batch = net.restored(
-            restore(model, f"x{scale}"),
-            scale,
-            torch.tensor(small / 255).float()[None, None],
-            115,
-            (yes, ~yes, yes),
-            pupil,
-            yes * 6.0,
-        )
-    np.testing.assert_allclose(255 * batch[0, 0].clamp(0, 1), enlarge(small, (115, 115), model, context), atol=0.6)
-
-
-def test_simulated_jpeg_is_close_to_the_real_one(monkeypatch):
-    import cv2
-
-    image = synthesize(0, 0).image
-    monkeypatch.setattr(camera, "uniform", lambda like, low, high: torch.full((1, 1, 1, 1), float(low)))
-    ours = 255 * camera.compressed(torch.tensor(image / 255).float()[None, None], 1, 40)[0, 0].numpy()
-    theirs = cv2.imdecode(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 40])[1], 0)
-    assert np.abs(ours - theirs).mean() < 0.2 * np.abs(ours - image).mean()

@@ -13,10 +13,10 @@ from conftest import contents, table
 from PIL import Image
 from scipy.io import savemat
 
-from iristools.files.annotations import Circles
-from iristools.files.columns import GEOMETRY
+from iristools.files.foreign.annotations import Circles
 from iristools.files.images import decode_image
-from iristools.files.labels import automatic_labels
+from iristools.files.samples.columns import GEOMETRY
+from iristools.files.samples.labels import automatic_labels
 
 PIXELS = np.random.default_rng(0).integers(256, size=(24, 32), dtype=np.uint8)
 

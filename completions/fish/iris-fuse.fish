@@ -1,6 +1,6 @@
 complete -c iris-fuse -l method -x -a 'robust lq gq mean' -d 'How to weight the frames.'
-complete -c iris-fuse -l enlarge -l no-enlarge -d 'For mean, gq and lq: enlarge twofold first.'
-complete -c iris-fuse -l register -d 'For mean, gq and lq: turn the frames by phase correlation.'
+complete -c iris-fuse -l enlarge -l no-enlarge -d 'For lq, gq, mean: enlarge twofold first.'
+complete -c iris-fuse -l register -d 'For lq, gq, mean: turn the frames by phase correlation.'
 complete -c iris-fuse -l model -r -d 'A model from iris-train, in place of the shipped one.'
 complete -c iris-fuse -l device -x -a 'cpu cuda' -d 'Compute on the CPU or an NVIDIA GPU.'
 complete -c iris-fuse -s o -l output -r -d 'Write a sample folder here, not to standard output.'

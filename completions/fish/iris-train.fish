@@ -3,7 +3,7 @@ complete -c iris-train -l init -r -d 'Start from this model'"'"'s networks. Repe
 complete -c iris-train -l join -d 'Train nothing: write the --init models'"'"' networks as one model.'
 complete -c iris-train -l part -x -d 'Train only this network, such as x4. Repeatable.'
 complete -c iris-train -l negatives -r -d 'For segmenter: pictures with no eye.'
-complete -c iris-train -l minutes -x -d 'The time for all networks together.'
+complete -c iris-train -l minutes -x -d 'The time for the whole run.'
 complete -c iris-train -l steps -x -d 'Steps for each network, in place of a time. Reproducible.'
 complete -c iris-train -l validation -x -d 'Subjects to hold out.'
 complete -c iris-train -l seed -x -d 'Seed of all random choices.'

@@ -1,10 +1,10 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
 from iristools.cli import options
 from iristools.cli.entry import command
+from iristools.runtime.run import Run
 
 PIXELS = options.Number(0, 50)
 
@@ -24,13 +24,17 @@ PIXELS = options.Number(0, 50)
 @options.stack(options.walking, options.seed, options.per_sample())
 def main(
     inputs: tuple[Path, ...],
+    run: Run,
     size: int | None,
     factor: float | None,
+    kernel: str,
+    defocus: float,
+    motion: float,
+    noise: float,
+    jpeg: int,
     frames: int | None,
     severity: float,
     seed: int,
-    run: Any,
-    **how: Any,
 ) -> None:
     """Shrink images as MATLAB's imresize does, and degrade them as cameras do.
 
@@ -40,11 +44,11 @@ def main(
     options.at_most_one(size=size, factor=factor, frames=frames)
     if not (size or factor or frames):
         raise click.UsageError("Give --size, --factor or --frames.")
-    for name in ("defocus", "motion", "noise", "jpeg"):
-        options.at_most_one(frames=frames, **{name: how[name] or None})
-    from iristools.steps.downscale import Degradation, downscale, simulate
+    options.only_with(not frames, "with --size or --factor", "kernel", "defocus", "motion", "noise", "jpeg")
+    options.only_with(frames, "with --frames", "severity")
+    from iristools.commands.downscale import Degradation, downscale, simulate
 
     if frames:
         simulate(inputs, run, frames=frames, severity=severity, seed=seed)
     else:
-        downscale(inputs, Degradation(**how), run, size=size, factor=factor, seed=seed)
+        downscale(inputs, Degradation(kernel, defocus, motion, noise, jpeg), run, size=size, factor=factor, seed=seed)

@@ -1,10 +1,11 @@
-from typing import Any
+from pathlib import Path
 
 import click
 
-from iristools.cli import options
+from iristools.cli import methods, options
 from iristools.cli.entry import command
-from iristools.encoding import METHODS
+from iristools.registry import ENCODING, Settings
+from iristools.runtime.run import Run
 
 
 @command(
@@ -12,25 +13,18 @@ from iristools.encoding import METHODS
     "iris-encode strips -o codes.npz",
     "iris-encode new-strips --like gallery.npz -o probes.npz",
 )
-@click.option("--method", type=click.Choice(list(METHODS)), show_default="learned", help="The kind of template.")
+@methods.choice(ENCODING, "The kind of template.")
 @click.option("--like", type=options.PATH, metavar="NPZ", help="Encode as these templates were encoded.")
-@click.option("--shape", type=options.SHAPE, show_default="20x240 for loggabor", help="The grid of a Gabor code.")
-@click.option(
-    "--wavelength",
-    type=options.Number(1, 180),
-    metavar="DEGREES",
-    show_default="27",
-    help="Of loggabor's filter.",
-)
 @options.stack(options.model, options.device, options.per_sample("the NPZ file"))
-def main(**given: Any) -> None:
+def main(
+    inputs: tuple[Path, ...], run: Run, method: str | None, settings: Settings, like: Path | None, model: Path | None
+) -> None:
     """Turn strips into templates.
 
     The method sift takes eyes, not strips. Failed samples stay in the file, so that their pairs count as
     rejections.
     """
-    for name in ("method", "shape", "wavelength"):
-        options.at_most_one(like=given["like"], **{name: given[name]})
-    from iristools.steps.encode import encode
+    options.only_with(not like, "without --like", "method", *settings)
+    from iristools.commands.encode import encode
 
-    encode(**given)
+    encode(inputs, run, method=method, model=model, like=like, settings=settings)

@@ -14,6 +14,7 @@ from iristools.errors import IrisError, OptionError
 
 # Work is spread over --jobs workers, so the libraries under them must not start threads of their own.
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
+EXTRAS = {"torch": "gpu", "onnx": "gpu", "sklearn": "train", "h5py": "mat", "scipy": "mat", "distributed": "cluster"}
 EXIT_CODES = {
     0: "Success. Samples without a usable iris are recorded as failed.",
     1: "Failure. Nothing was published.",
@@ -44,7 +45,7 @@ class Command(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         import logging
 
-        from iristools.cli.signals import stop_on_signals
+        from iristools.runtime.signals import stop_on_signals
 
         quiet, verbose = ctx.params.pop("quiet"), ctx.params.pop("verbose")
         log = logging.getLogger("iristools")
@@ -68,6 +69,12 @@ class Command(click.Command):
             _stop(130)
         except OptionError as error:
             raise click.UsageError(f"{error}.", ctx) from None
+        except ModuleNotFoundError as error:
+            if error.name not in EXTRAS:
+                raise
+            extra = "train" if self.name == "iris-train" and error.name in ("torch", "onnx") else EXTRAS[error.name]
+            log.error("error: this needs %s; in the folder of iristools, run: pip install '.[%s]'", error.name, extra)
+            _stop(1)
         except (IrisError, OSError, MemoryError, UnicodeEncodeError) as error:
             for line in _explain(error).splitlines():
                 log.error("error: %s", line)

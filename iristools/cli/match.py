@@ -1,11 +1,11 @@
 from pathlib import Path
-from typing import Any
 
 import click
 
-from iristools.cli import options
+from iristools.cli import methods, options
 from iristools.cli.entry import command
-from iristools.matching import MAX_ROTATION
+from iristools.registry import HAMMING, Settings
+from iristools.runtime.run import Run
 
 
 @command(
@@ -14,14 +14,7 @@ from iristools.matching import MAX_ROTATION
     "iris-match gallery.npz probes.npz --top 5 --fmr 1e-4",
 )
 @click.argument("inputs", metavar="[REFERENCES [PROBES]]", nargs=-1, type=options.PATH)
-@click.option(
-    "--max-rotation",
-    type=options.Number(0, 180),
-    default=MAX_ROTATION,
-    metavar="DEGREES",
-    help="How far to turn a probe, each way.",
-)
-@click.option("--raw", is_flag=True, help="Give the plain fractional Hamming distance.")
+@methods.settings(HAMMING.options)
 @click.option("--pairs", type=options.PATH, metavar="CSV", help="Compare only these: columns probe, reference.")
 @click.option("--top", type=click.IntRange(1), metavar="K", help="Keep each probe's K closest references.")
 @click.option("--exhaustive", is_flag=True, help="With --top, make no coarse first pass over a large gallery.")
@@ -47,21 +40,36 @@ from iristools.matching import MAX_ROTATION
     help="pyeer writes OUTPUT-genuine.txt and OUTPUT-impostor.txt.",
 )
 @options.stack(options.output("the scores"), options.scaling, options.device, options.as_run)
-def main(inputs: tuple[Path, ...], pairs: Path | None, form: str | None, all_pairs: bool, run: Any, **how: Any) -> None:
+def main(
+    inputs: tuple[Path, ...],
+    run: Run,
+    settings: Settings,
+    pairs: Path | None,
+    top: int | None,
+    exhaustive: bool,
+    threshold: float | None,
+    fmr: float | None,
+    by: str | None,
+    combine: str,
+    all_pairs: bool,
+    form: str | None,
+) -> None:
     """Compare templates, and write a distance for each pair.
 
     One template file gives each unordered pair once; two give every probe against every reference. All the
     shards of a run count as one file. Pairs that share a capture or a sequence are left out. A lower distance
     is more alike, and an empty one is a pair that could not be compared.
     """
-    options.at_most_one(pairs=pairs, top=how["top"])
-    options.at_most_one(raw=how["raw"], fmr=how["fmr"])
-    options.at_most_one(by=how["by"], fmr=how["fmr"])
+    options.at_most_one(pairs=pairs, top=top)
+    options.at_most_one(raw=settings.get("raw"), fmr=fmr)
+    options.only_with(by, "with --by", "combine")
+    options.only_with(top, "with --top", "exhaustive")
     if form == "pyeer" and not run.output:
         raise click.UsageError("--format pyeer writes two files: name their stem with -o.")
-    if form in ("bob", "pyeer"):  # their files could not say that pairs are missing
-        options.at_most_one(format=form, top=how["top"], threshold=how["threshold"], shard=run.shard)
-    from iristools.steps.match import Matching, match
+    if form in ("bob", "pyeer"):  # their files could not say that pairs are missing, or hold a decision
+        options.at_most_one(format=form, top=top, threshold=threshold, shard=run.shard, fmr=fmr)
+    from iristools.commands.match import MatchOptions, match
 
     form = form or ("npz" if run.output and run.output.suffix.lower() == ".npz" else "csv")
-    match(inputs, Matching(**how), run, pairs=pairs, form=form, all_pairs=all_pairs)
+    chosen = MatchOptions(by, combine, top, exhaustive, threshold, fmr, settings=settings)
+    match(inputs, chosen, run, pairs=pairs, form=form, all_pairs=all_pairs)

@@ -1,9 +1,10 @@
-from typing import Any
+from pathlib import Path
 
 import click
 
 from iristools.cli import options
 from iristools.cli.entry import command
+from iristools.runtime.run import Run
 
 
 @command(
@@ -20,11 +21,11 @@ from iristools.cli.entry import command
     help="Borrow labels, geometry and masks from this set, for images that another program made.",
 )
 @options.per_sample()
-def main(**given: Any) -> None:
+def main(inputs: tuple[Path, ...], run: Run, shape: tuple[int, int], sampling: str, like: Path | None) -> None:
     """Unwrap each iris into a strip, by Daugman's rubber sheet.
 
     Rows run from the pupil outwards, and columns clockwise from three o'clock.
     """
-    from iristools.steps.normalize import normalize
+    from iristools.commands.normalize import normalize
 
-    normalize(**given)
+    normalize(inputs, run, shape=shape, sampling=sampling, like=like)

@@ -9,6 +9,10 @@ from typing import Any
 
 import click
 
+from iristools.errors import OptionError
+from iristools.rules import Rule, parse_rule
+from iristools.runtime.run import Run
+
 Function = Callable[..., Any]
 
 PATH = click.Path(path_type=Path, allow_dash=True, readable=False)  # of something to read
@@ -65,11 +69,9 @@ def as_run(function: Function) -> Function:
 
     @wraps(function)
     def gathered(**options: Any) -> None:
-        from iristools.steps.run import Run
-
         fields = {name: options.pop(name) for name in RUN_FIELDS if name in options}
-        given = [options[p.name] for p in click.get_current_context().command.params if p.type is PATH and p.name]
-        reads = tuple(path for value in given for path in (value if isinstance(value, tuple) else [value]) if path)
+        paths = [options[p.name] for p in click.get_current_context().command.params if p.type is PATH and p.name]
+        reads = tuple(path for value in paths for path in (value if isinstance(value, tuple) else [value]) if path)
         function(run=Run(**fields, reads=reads), **options)
 
     return gathered
@@ -83,10 +85,31 @@ def output(what: str) -> Callable[[Function], Function]:
     return click.option("-o", "--output", type=OUTPUT, callback=dash_is_stdout, help=text)
 
 
-def at_most_one(**given: object) -> None:
-    names = [f"--{name.replace('_', '-')}" for name, value in given.items() if value is not None and value is not False]
+def at_most_one(**values: object) -> None:
+    """Refuse two of these options together. One that was not given is None or False."""
+    names = [
+        f"--{name.replace('_', '-')}" for name, value in values.items() if value is not None and value is not False
+    ]
     if len(names) > 1:
         raise click.UsageError(f"{names[0]} and {names[1]} cannot be combined.")
+
+
+def given(name: str) -> bool:
+    """Whether an option that has a default was on the command line."""
+    return click.get_current_context().get_parameter_source(name) is click.core.ParameterSource.COMMANDLINE
+
+
+def only_with(present: object, what: str, *names: str) -> None:
+    """Refuse the named options if they were given without `what`, which would leave them ignored."""
+    if not present and (idle := [name for name in names if given(name)]):
+        raise click.UsageError(f"--{idle[0].replace('_', '-')} applies only {what}.")
+
+
+def rules(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[Rule]:
+    try:
+        return [parse_rule(text) for text in texts]
+    except OptionError as error:
+        raise click.BadParameter(f"{error}.") from None
 
 
 def _pattern(ctx: click.Context, param: click.Parameter, text: str | None) -> re.Pattern[str] | None:

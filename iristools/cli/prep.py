@@ -1,11 +1,11 @@
 import re
 from pathlib import Path
-from typing import Any
 
 import click
 
 from iristools.cli import options
 from iristools.cli.entry import command
+from iristools.runtime.run import Run
 
 
 @command(
@@ -27,14 +27,25 @@ from iristools.cli.entry import command
 @click.option("--whole", is_flag=True, help="Exclude the eyes whose aligned square would leave the image.")
 @options.stack(options.model, options.device, options.per_sample())
 def main(
-    labels: Path | None, pattern: re.Pattern[str] | None, sequences: bool, subjects: str | None, **rest: Any
+    inputs: tuple[Path, ...],
+    run: Run,
+    circles: Path | None,
+    masks: Path | None,
+    labels: Path | None,
+    pattern: re.Pattern[str] | None,
+    sequences: bool,
+    subjects: str | None,
+    align: bool,
+    whole: bool,
+    model: Path | None,
 ) -> None:
     """Find the iris in images and videos, and mask lids, lashes and glints.
 
     An image without a usable iris is recorded as failed, with the reason. Each eye in a video becomes a
     sequence, whose dark, blurred and closed frames are failed too. Without --labels or --pattern, identity
-    comes from a known database's file names, or else from the parent path.
+    comes from a known database's file names, or else from the folders and the words for left and right.
     """
-    from iristools.steps.prep import Labelling, prep
+    options.only_with(not (circles and masks), "where --circles and --masks leave something to find", "model")
+    from iristools.commands.prep import Labelling, PrepOptions, prep
 
-    prep(labelling=Labelling(labels, pattern, sequences, subjects), **rest)
+    prep(inputs, PrepOptions(Labelling(labels, pattern, sequences, subjects), circles, masks, model, align, whole), run)

@@ -1,27 +1,18 @@
-import re
 from pathlib import Path
-from typing import Any
 
 import click
 
 from iristools.cli import options
 from iristools.cli.entry import command
 from iristools.quality import EYE_MEASURES, REFERENCE_MEASURES
+from iristools.rules import Rule
+from iristools.runtime.run import Run
 
 MEASURES = (*REFERENCE_MEASURES, *EYE_MEASURES)
 
 
 def _measures(ctx: click.Context, param: click.Parameter, text: str | None) -> list[str]:
     return [click.Choice(MEASURES).convert(name.strip(), param, ctx) for name in text.split(",")] if text else []
-
-
-def _rules(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -> list[tuple[str, str, float]]:
-    rules = []
-    for text in texts:
-        if not (match := re.fullmatch(r"(\w+) *([<>]=?) *(\S+)", text.strip())):
-            raise click.BadParameter(f"{text!r} is not a rule such as 'usable_area>=70'.")
-        rules.append((_measures(ctx, param, match[1])[0], match[2], options.Number().convert(match[3], param, ctx)))
-    return rules
 
 
 @command(
@@ -37,25 +28,45 @@ def _rules(ctx: click.Context, param: click.Parameter, texts: tuple[str, ...]) -
     "--keep",
     "rules",
     multiple=True,
-    callback=_rules,
+    callback=options.rules,
     metavar="RULE",
     help="Write samples, not a table, and fail those that break this rule. Repeatable.",
 )
 @click.option("--maps", is_flag=True, help="Write each strip's local quality, as a set of strips.")
 @options.stack(options.model, options.per_sample("the CSV file or the sample folder"))
-def main(inputs: tuple[Path, ...], run: Any, maps: bool, model: Path | None, **given: Any) -> None:
+def main(
+    inputs: tuple[Path, ...],
+    run: Run,
+    reference: Path | None,
+    measures: list[str],
+    iris_only: bool,
+    mean: bool,
+    rules: list[Rule],
+    maps: bool,
+    model: Path | None,
+) -> None:
     """Measure the quality of eyes or strips.
 
     With --reference, the default measures are psnr, ssim and vif, over the whole image. Without, they are
     those after ISO/IEC 29794-6, the segmentation's confidence, and the global quality gq.
     """
-    options.at_most_one(mean=given["mean"], keep=given["rules"] or None, maps=maps)
-    options.at_most_one(reference=given["reference"], maps=maps)
-    if given["iris_only"] and not given["reference"]:
-        raise click.UsageError("--iris-only needs --reference.")
-    from iristools.steps.quality import draw_maps, measure
+    options.at_most_one(mean=mean, keep=rules or None, maps=maps)
+    options.only_with(not maps, "without --maps", "reference", "measures")
+    options.only_with(reference, "with --reference", "iris_only")
+    if any(rule.comparison in ("==", "!=") for rule in rules):
+        raise click.UsageError("--keep compares numbers, by <, <=, > or >=.")
+    from iristools.commands.quality import draw_maps, measure
 
     if maps:
         draw_maps(inputs, run, model=model)
     else:
-        measure(inputs, run, model=model, **given)
+        measure(
+            inputs,
+            run,
+            reference=reference,
+            measures=measures,
+            iris_only=iris_only,
+            mean=mean,
+            rules=rules,
+            model=model,
+        )

@@ -1,9 +1,8 @@
-from typing import Any
-
 import click
 
 from iristools.cli import options
 from iristools.cli.entry import command
+from iristools.runtime.run import Run
 
 
 @command(
@@ -23,12 +22,24 @@ from iristools.cli.entry import command
 @click.option("--varied", is_flag=True, help="Draw from a far wider range of cameras and eyes.")
 @click.option("--closed", is_flag=True, help="Draw shut eyes.")
 @options.stack(options.walking, options.seed, options.output("a sample folder"), options.scaling, options.as_run)
-def main(run: Any, **given: Any) -> None:
+def main(
+    run: Run,
+    eyes: int,
+    captures: int,
+    shape: tuple[int, int],
+    radius: float | None,
+    varied: bool,
+    closed: bool,
+    frames: int | None,
+    severity: float,
+    seed: int,
+) -> None:
     """Draw artificial near-infrared eyes, with their true circles, masks and labels.
 
     The output is what iris-prep would give. A folder's images/ also serves as raw input, labelled by its
     parent paths.
     """
-    from iristools.steps.synth import Studio, synth
+    options.only_with(frames, "with --frames", "severity")
+    from iristools.commands.synth import SynthOptions, synth
 
-    synth(Studio(**given), run)
+    synth(SynthOptions(eyes, captures, shape, radius, varied, closed, frames, severity, seed), run)

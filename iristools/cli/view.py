@@ -1,9 +1,10 @@
-from typing import Any
+from pathlib import Path
 
 import click
 
 from iristools.cli import options
 from iristools.cli.entry import command
+from iristools.runtime.run import Run
 
 
 @command("iris-view", "iris-view eyes -o sheet.png", "iris-view small restored strips --limit 10 -o sheet.png")
@@ -15,11 +16,20 @@ from iristools.cli.entry import command
 @click.option("--plain", is_flag=True, help="Draw no circles or masks.")
 @click.option("--quality", is_flag=True, help="Draw each strip's local quality below it.")
 @options.stack(options.output("the PNG image"), options.as_run)
-def main(**given: Any) -> None:
+def main(
+    inputs: tuple[Path, ...],
+    run: Run,
+    limit: int,
+    columns: int | None,
+    size: int,
+    in_order: bool,
+    plain: bool,
+    quality: bool,
+) -> None:
     """Draw a contact sheet of eyes or strips, with their circles and masks.
 
     Failed samples come first, then those of the lowest confidence. Several sets are drawn side by side.
     """
-    from iristools.steps.view import view
+    from iristools.commands.view import view
 
-    view(**given)
+    view(inputs, run, limit=limit, columns=columns, size=size, in_order=in_order, plain=plain, quality=quality)

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 
 Arrays = dict[str, np.ndarray]  # one template or many: those of many are joined along the first axis
+Identity = dict[str, Any]  # of an encoder: its `method`, its `parameters`, and for codes their `bands`
 
 SIGMA = 0.01  # in calibrated codes, the distance 0.5 − z·SIGMA lets through the FMR of a normal deviate z
 
@@ -37,9 +38,7 @@ class Encoder(Protocol):
 
     takes: str  # "strips" or "eyes"
 
-    @property
-    def identity(self) -> dict[str, Any]:
-        """What two templates must share to be compared: `method`, `parameters`, and for codes `bands`."""
+    identity: Identity  # what two templates must share to be compared
 
     def encode(self, content: Any, native_r: float) -> Arrays:
         """The template of a Strip or an Eye whose information supports that iris radius."""
@@ -48,7 +47,8 @@ class Encoder(Protocol):
         """The template of a failed sample."""
 
 
-def code_identity(method: str, bands: Sequence[Band], **parameters: Any) -> dict[str, Any]:
+def code_identity(method: str, bands: Sequence[Band], **parameters: Any) -> Identity:
+    """The identity of an encoder of binary codes. `parameters` are its constructor's, and must survive JSON."""
     return {"method": method, "parameters": parameters, "bands": [asdict(band) for band in bands]}
 
 

@@ -1,66 +1,116 @@
 """The learned code: a small network for each band, from coarse to fine, and a judge of true resolution."""
 
+from typing import Any, NamedTuple
+
 import cv2
 import numpy as np
 
 from iristools.encoding.code import Arrays, Band, code_identity, pack_code
-from iristools.errors import UnusableError
+from iristools.errors import IrisError, UnusableError
 from iristools.geometry import Strip
 from iristools.model import Model
 from iristools.rubbersheet import resample
 
+
+class Least(NamedTuple):
+    """The iris radii, in pixels, from which a band is filled."""
+
+    native_r: float
+    judged_r: float  # as the judge sees the strip
+
+
 GRID = (32, 256)  # of the networks' input
-# A band is filled from this `native_r`, and from this resolution as the judge sees it.
-BANDS = {"r7": (0, 0), "r13": (9.5, 9.5), "r26": (19, 19), "r106": (64, 42)}
+# Each band starts a little above the smallest irises that it was trained on. A model may state its own.
+BANDS = {"r7": Least(0, 0), "r13": Least(9.5, 9.5), "r26": Least(19, 19), "r106": Least(64, 42)}
 SMALLEST = 5.5  # iris radius; below it, all eyes look alike
-VISIBLE = 0.6  # how much of a cell must be
-FRAGILE = 0.35  # a response nearer to zero than this, in standard deviations, gives no bit
+VISIBLE = 0.6  # how much of a cell the mask must show, so that no lid's edge makes a bit
+FRAGILE = 0.35  # a response nearer to zero than this, in standard deviations, flips too easily to give a bit
+LEAST_TEXTURE = 0.15  # the share of the visible cells in which the finest band must see iris
+DISCOUNT = 0.8  # the power of the redundancy by which impostors' agreement was found to grow
 
 
 class Encoder:
+    """The default code. `model` is a `code` from iris-train."""
+
     takes = "strips"
 
     def __init__(self, *, model: Model) -> None:
         model.require(*BANDS, "judge")
         self.model = model
-        self.bands = [_band(model.parts[name]) for name in BANDS]
-        self.identity = code_identity("learned", self.bands) | {"model": model.digest, "calibrated": True}
+        try:
+            self.bands = [band_of(model.parts[name]) for name in BANDS]
+        except (KeyError, TypeError):
+            raise IrisError(
+                f"{model.name}: a band lacks its calibration; run iris-train code --init --steps 0"
+            ) from None
+        calibrated = all(part.get("calibrated", True) for part in model.parts.values())
+        self.identity = code_identity("learned", self.bands) | {"model": model.digest, "calibrated": calibrated}
 
     def encode(self, content: Strip, native_r: float = np.inf) -> Arrays:
-        """Fill the bands that both `native_r` and the strip's own sharpness support."""
+        """A template's arrays, with the bands filled that both `native_r` and the strip's own sharpness support.
+
+        Args:
+            content: A strip of any shape.
+            native_r: The iris radius in pixels that its information supports.
+        """
         image, mask = resample(content, GRID)
         if not mask.any() or np.ptp(image[mask]) < 2:
             raise UnusableError("no visible iris")
         if native_r < SMALLEST:
             raise UnusableError("iris too small")
         planes = np.stack([image / 255, mask], dtype=np.float32)
-        judged = self.resolution(planes)
-        supported = [name for name, least in BANDS.items() if native_r >= least[0] and judged >= least[1]]
-        filled = [self._bits(name, planes) for name in supported]
-        trusts = [
-            trust(redundancy(*code)[0], self.model.parts[name]["redundancy"])
-            for name, code in zip(supported, filled, strict=True)
-        ]
-        return pack_code(self.bands, filled) | {"trust": _padded(trusts)}
+        judged, codes, trusts = self.resolution(planes), [], []
+        for name, least in BANDS.items():
+            part = self.model.parts[name]
+            least = Least(*part.get("least", least))
+            if native_r >= least.native_r and judged >= least.judged_r:
+                codes.append(code := bits_of(self.model.run(name, planes), planes[1], part["arguments"]["planes"]))
+                trusts.append(trust(redundancy(code.bits, code.valid)[0], part["redundancy"]))
+        if codes[-1].texture < LEAST_TEXTURE:
+            raise UnusableError("no iris texture")
+        return pack_code(self.bands, [code[:2] for code in codes]) | {"trust": _padded(trusts)}
 
     def resolution(self, planes: np.ndarray) -> float:
         """The iris radius, in pixels, at which a sharp image would hold as much detail as this strip."""
         votes = self.model.run("judge", planes)[0]
         return float(32 * 2 ** np.average(votes, weights=_cells(planes[1], votes.shape)))
 
-    def _bits(self, band: str, planes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Every bit has a mask bit of its own, so the network's planes are stacked as rows of one."""
-        response = self.model.run(band, planes)
-        valid = (np.abs(response) > FRAGILE) & (_cells(planes[1], response.shape[1:]) > VISIBLE)
-        columns = response.shape[2]
-        return (response > 0).reshape(1, -1, columns), valid.reshape(-1, columns)
-
     def blank(self) -> Arrays:
         return pack_code(self.bands, []) | {"trust": _padded([])}
 
 
+class BandCode(NamedTuple):
+    """Every bit has a mask bit of its own, so the network's planes are stacked as the rows of one."""
+
+    bits: np.ndarray  # (1, rows, columns)
+    valid: np.ndarray  # (rows, columns)
+    texture: float  # the share of the visible cells in which the network sees iris
+
+
+def bits_of(output: np.ndarray, mask: np.ndarray, planes: int) -> BandCode:
+    """From a band's network's output: `planes` responses, and perhaps a logit that each cell shows iris."""
+    responses, columns = output[:planes], output.shape[2]
+    visible, iris = _cells(mask, output.shape[1:]) > VISIBLE, output[planes:].min(axis=0, initial=1) > 0
+    valid = (np.abs(responses) > FRAGILE) & visible & iris
+    texture = float(iris[visible].mean()) if visible.any() else 1
+    return BandCode((responses > 0).reshape(1, -1, columns), valid.reshape(-1, columns), texture)
+
+
+def band_of(part: dict[str, Any]) -> Band:
+    grid = part["arguments"]
+    return Band(grid["planes"] * grid["rows"], grid["columns"], 1, **part["calibration"])
+
+
 def redundancy(bits: np.ndarray, valid: np.ndarray) -> np.ndarray:
-    """For codes (n, rows, columns): how many times fewer independent bits they have than bits, along the angle."""
+    """How many times fewer independent bits some codes have than bits, along the angle.
+
+    Args:
+        bits: Booleans (codes, rows, columns).
+        valid: Their masks, which broadcast against them.
+
+    Returns:
+        (codes,), 1 for random bits and more for long runs.
+    """
     signs = (2 * bits.astype(np.float32) - 1) * valid
     spectra = np.fft.rfft(signs)
     power = (spectra.real**2 + spectra.imag**2).sum(axis=1)
@@ -69,17 +119,20 @@ def redundancy(bits: np.ndarray, valid: np.ndarray) -> np.ndarray:
 
 
 def trust(found: np.ndarray, usual: float) -> np.ndarray:
-    """By how much to discount a code's agreement. Smeared eyes have redundant codes, which agree by chance."""
-    return (usual / np.maximum(found, usual)) ** 0.8
+    """By how much to discount a code's agreement. Smeared eyes have redundant codes, which agree by chance.
+
+    Args:
+        found: The `redundancy` of some codes.
+        usual: That up to which a code is trusted in full.
+
+    Returns:
+        A factor from 0 to 1 for each code.
+    """
+    return (usual / np.maximum(found, usual)) ** DISCOUNT
 
 
 def _padded(trusts: list[np.ndarray]) -> np.ndarray:
     return np.array([trusts + [0] * (len(BANDS) - len(trusts))], np.float32)
-
-
-def _band(part: dict) -> Band:
-    grid = part["arguments"]
-    return Band(grid["planes"] * grid["rows"], grid["columns"], 1, **part["calibration"])
 
 
 def _cells(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -10,9 +10,10 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from shutil import copyfileobj
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 import numpy as np
 from numpy.lib import format as npy
@@ -23,7 +24,20 @@ from iristools.files.header import Header, parse_header
 
 MAGIC = b"PK\3\4"
 END_RECORD = 22  # bytes that close a ZIP file, before its comment
+PIECE = 1 << 22  # bytes of a long array that are copied at a time
 ALIGNMENT = 64  # of mapped arrays, for vector loads
+
+
+class Pieces(Protocol):
+    """An array that is written piece by piece, along its first axis."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def dtype(self) -> np.dtype: ...
+
+    def pieces(self) -> Iterator[bytes]: ...
 
 
 class ArraySpool:
@@ -38,8 +52,12 @@ class ArraySpool:
         self.shape, self.dtype = (self.shape[0] + len(part), *part.shape[1:]), part.dtype
         self.file.write(part.tobytes())
 
+    def pieces(self) -> Iterator[bytes]:
+        self.file.seek(0)
+        return iter(lambda: self.file.read(PIECE), b"")
 
-def write_archive(file: IO[bytes], header: Header, arrays: Mapping[str, np.ndarray | ArraySpool]) -> None:
+
+def write_archive(file: IO[bytes], header: Header, arrays: Mapping[str, np.ndarray | Pieces]) -> None:
     if not file.seekable() or file.tell() or _appends(file):
         with tempfile.TemporaryFile() as whole:  # ZIP goes back to fill in sizes
             write_archive(whole, header, arrays)
@@ -52,13 +70,12 @@ def write_archive(file: IO[bytes], header: Header, arrays: Mapping[str, np.ndarr
             padding = -(file.tell() + 30 + len(info.filename.encode()) + 20 + 4) % ALIGNMENT
             info.extra = struct.pack("<HH", 0xD935, padding) + bytes(padding)
             with archive.open(info, "w", force_zip64=True) as member:
-                if isinstance(array, ArraySpool):
+                if isinstance(array, np.ndarray):
+                    npy.write_array(member, np.asarray(array, order="C"), allow_pickle=False)
+                else:
                     fields = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
                     npy.write_array_header_1_0(member, fields)
-                    array.file.seek(0)
-                    copyfileobj(array.file, member)
-                else:
-                    npy.write_array(member, np.asarray(array, order="C"), allow_pickle=False)
+                    member.writelines(array.pieces())
 
 
 class Archive(Mapping[str, np.ndarray]):
@@ -98,14 +115,26 @@ class Archive(Mapping[str, np.ndarray]):
                 raise self._damaged(key) from None
         return self._arrays[key]
 
+    def layout(self, key: str) -> tuple[tuple[int, ...], np.dtype]:
+        """An array's shape and type, without reading it."""
+        with self._member(key) as (_, shape, dtype):
+            return shape, dtype
+
     def parts(self, key: str, length: int) -> Iterator[np.ndarray]:
-        """A long one-dimensional array in pieces, so that memory never holds all of it."""
+        """A long array in pieces along its first axis, so that memory never holds all of it."""
+        with self._member(key) as (member, shape, dtype):
+            while data := member.read(length * dtype.itemsize * math.prod(shape[1:])):
+                yield np.frombuffer(data, dtype).reshape(-1, *shape[1:])
+
+    @contextmanager
+    def _member(self, key: str) -> Iterator[tuple[IO[bytes], tuple[int, ...], np.dtype]]:
         try:
             with self._zip.open(self._members[key]) as member:
                 npy.read_magic(member)
-                dtype = npy.read_array_header_1_0(member)[2]
-                while data := member.read(length * dtype.itemsize):
-                    yield np.frombuffer(data, dtype)
+                shape, fortran, dtype = npy.read_array_header_1_0(member)
+                if fortran:
+                    raise ValueError
+                yield member, shape, dtype
         except (KeyError, ValueError, EOFError, zipfile.BadZipFile):
             raise self._damaged(key) from None
 

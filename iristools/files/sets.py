@@ -6,14 +6,14 @@ from itertools import chain
 from pathlib import Path
 
 from iristools.errors import IrisError
-from iristools.files.folder import is_sample_folder, read_folder
+from iristools.files.foreign.names import stem
 from iristools.files.header import Header, join_headers
-from iristools.files.layout import HEADER, MANIFEST
-from iristools.files.names import stem
-from iristools.files.plain import SUFFIXES, PlainSet, read_plain
-from iristools.files.sample import Sample
+from iristools.files.samples.folder import is_sample_folder, read_folder
+from iristools.files.samples.layout import HEADER, MANIFEST
+from iristools.files.samples.plain import SUFFIXES, PlainSet, read_plain
+from iristools.files.samples.sample import Sample
+from iristools.files.samples.stream import read_stream
 from iristools.files.sources import STDIN, source_name, standard_input
-from iristools.files.stream import read_stream
 from iristools.files.tables import as_key
 
 

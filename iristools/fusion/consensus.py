@@ -1,14 +1,15 @@
 """What frames agree on: register, even out the light, reject what differs, take each detail at its clearest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from iristools.fusion.method import Layer
-from iristools.fusion.registration import best_roll, refine, rolled, warp
+from iristools.fusion.registration import MODES, best_roll, refine, rolled, warp
+from iristools.geometry import Strip
 
 COARSE = (32, 256)  # the grid of registration and of weights; lengths below are in its pixels
 LIGHT = 7.0  # what varies more slowly than this is light, not texture
@@ -26,52 +27,107 @@ CONTRAST = 0.03  # of a typical texture
 
 @dataclass(frozen=True)
 class Consensus:
-    """Logarithms of brightness, on the frames' own grid."""
+    """What some frames agree on, in logarithms of brightness. The first three maps are on the frames' own grid."""
 
-    level: float
+    detail: np.ndarray
+    support: np.ndarray  # the sum of the frames' trust
+    seen: np.ndarray  # the share of the frames that see each place
+    shade: np.ndarray  # on the COARSE grid, how much brighter than its iris each place is
+    scatter: np.ndarray  # on the COARSE grid, the variance of the finest detail from frame to frame
+    level: float  # of the iris
+    frames: int
+
+
+class Evidence(NamedTuple):
+    """What the fuser's network sees: planes on the COARSE grid, each of about unit size."""
+
     texture: np.ndarray
+    calm: np.ndarray
+    seen: np.ndarray
+    support: np.ndarray
+    detail: np.ndarray  # the texture before it was evened
+    shade: np.ndarray
+    noise: np.ndarray
+    contrast: np.ndarray  # its logarithm, against CONTRAST
+
+
+class Texture(NamedTuple):
+    """A consensus with its strongest patches toned down."""
+
+    values: np.ndarray
     calm: np.ndarray  # where it is well supported, and quiet enough to be iris
-    contrast: float  # the texture's usual size there
-    # Planes on the COARSE grid, each of about unit size: the texture, where it is calm, the share of the frames that
-    # see each place, their support, the texture before it was evened, shade, noise, and the contrast.
-    evidence: np.ndarray
-
-    def layer(self, texture: np.ndarray, mask: np.ndarray) -> Layer:
-        return Layer(np.exp(self.level + texture) - DARK, mask.astype(np.float32))
+    contrast: float  # its usual size there
+    evidence: Evidence
 
 
-def consensus(layers: Sequence[Layer]) -> Consensus | None:
-    """Of two frames or more. None if they show no iris."""
-    logs = [np.log(layer.image + DARK) for layer in layers]
-    masks = [((layer.weight > 0) & (layer.image < 254)).astype(np.float32) for layer in layers]
+def consensus(frames: Sequence[Strip]) -> Consensus:
+    """Of two frames or more."""
+    logs = [np.log(frame.image.astype(np.float32) + DARK) for frame in frames]
+    masks = [(frame.mask & (frame.image < 254)).astype(np.float32) for frame in frames]
     coarse = _coarse(np.stack(logs))
     plausible = _plausible(coarse, _coarse(np.stack(masks)))
     warps = _register(coarse, plausible)
-    images = np.stack([warp(log, p, how=cv2.INTER_CUBIC) for log, p in zip(logs, warps, strict=True)])
-    visible = np.stack([warp(mask, p) > 0.5 for mask, p in zip(masks, warps, strict=True)])
-    plausible = np.stack([warp(values, p) for values, p in zip(plausible, warps, strict=True)])
-    trust = visible * resized(_agreement(coarse := _coarse(images), plausible), images.shape[1:])
+    images = _warped(logs, warps, cv2.INTER_CUBIC)
+    visible = _warped(masks, warps) > 0.5
+    trust = visible * resized(_agreement(coarse := _coarse(images), _warped(plausible, warps)), images.shape[1:])
     light = smoothed(images * trust, LIGHT) / (smoothed(trust, LIGHT) + 1e-6)
-    support = trust.sum(axis=0)
-    usual = np.average(support, weights=support + 1e-9)
-    if not (seen := support > SUPPORT * usual).any():
+    weights = _coarse(trust) + 1e-4
+    fine = coarse - smoothed(coarse, PATCH)
+    return Consensus(
+        detail=_detail(images - light, trust),
+        support=trust.sum(axis=0),
+        seen=visible.mean(axis=0, dtype="f4"),
+        shade=_mean(coarse - np.average(coarse, axis=(1, 2), weights=weights, keepdims=True), weights),
+        scatter=_mean((fine - _mean(fine, weights)) ** 2, weights),
+        level=float(np.average(light, weights=trust)) if trust.any() else 0,
+        frames=len(frames),
+    )
+
+
+def pooled(parts: Sequence[Consensus]) -> Consensus:
+    """Several as one: registered to each other, and each place weighted by the frames that support it."""
+    frames = np.array([part.frames for part in parts], "f4")
+    shares = _coarse(np.stack([part.support / part.frames for part in parts]))
+    warps = _register(_coarse(np.stack([part.detail for part in parts])), shares)
+    warps -= np.average(warps, axis=0, weights=frames)
+    support = _warped([part.support for part in parts], warps)
+    weights = support + 1e-6
+    return Consensus(
+        detail=_mean(_warped([part.detail for part in parts], warps, cv2.INTER_CUBIC), weights),
+        support=support.sum(axis=0),
+        seen=np.average(_warped([part.seen for part in parts], warps), axis=0, weights=frames),
+        shade=_mean(_warped([part.shade for part in parts], warps), _coarse(weights)),
+        scatter=_mean(_warped([part.scatter for part in parts], warps), _coarse(weights)),
+        level=float(np.average([part.level for part in parts], weights=weights.sum(axis=(1, 2)))),
+        frames=int(frames.sum()),
+    )
+
+
+def texture_of(found: Consensus) -> Texture | None:
+    """None if the frames show no iris."""
+    usual = np.average(found.support, weights=found.support + 1e-9)
+    if not (supported := found.support > SUPPORT * usual).any():
         return None
-    detail = _detail(images - light, trust)
-    texture, calm = _evened(detail, seen)
-    contrast = float(np.abs(texture)[calm].mean()) + 1e-3
-    maps = [texture / contrast, calm, visible.mean(axis=0), support / usual, detail / contrast]
-    evidence = [*_coarse(np.stack(maps, dtype="f4")), *_shade_and_noise(coarse, _coarse(trust) + 1e-4, contrast)]
-    evidence[4] = np.arcsinh(evidence[4]) / 2
-    evidence.append(np.full(COARSE, np.log(contrast / CONTRAST), "f4"))
-    return Consensus(float(np.average(light, weights=trust)), texture, calm, contrast, np.stack(evidence))
+    values, calm = _evened(found.detail, supported)
+    contrast = float(np.abs(values)[calm].mean()) + 1e-3
+    maps = [values / contrast, calm, found.seen, found.support / usual, found.detail / contrast]
+    texture, coarse_calm, seen, support, detail = _coarse(np.stack(maps, dtype="f4"))
+    error = np.sqrt(found.scatter / (support * usual + 0.5))
+    evidence = Evidence(
+        texture=texture,
+        calm=coarse_calm,
+        seen=seen,
+        support=support,
+        detail=np.arcsinh(detail) / 2,
+        shade=np.arcsinh(8 * found.shade),
+        noise=np.arcsinh(3 * error / contrast),
+        contrast=np.full(COARSE, np.log(contrast / CONTRAST), "f4"),
+    )
+    return Texture(values, calm, contrast, evidence)
 
 
-def _shade_and_noise(images: np.ndarray, weights: np.ndarray, contrast: float) -> list[np.ndarray]:
-    """How much brighter than its iris each place is, and how uncertain the frames leave its fine detail."""
-    levels = np.average(images, axis=(1, 2), weights=weights, keepdims=True)
-    fine = images - smoothed(images, PATCH)
-    error = np.sqrt(_mean((fine - _mean(fine, weights)) ** 2, weights) / (weights.sum(axis=0) + 0.5))
-    return [np.arcsinh(8 * _mean(images - levels, weights)), np.arcsinh(3 * error / contrast)]
+def _warped(maps: Iterable[np.ndarray], warps: np.ndarray, how: int = cv2.INTER_LINEAR) -> np.ndarray:
+    return np.stack([warp(values, parameters, how=how) for values, parameters in zip(maps, warps, strict=True)])
 
 
 def _evened(texture: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -98,9 +154,9 @@ def _register(logs: np.ndarray, visible: np.ndarray) -> np.ndarray:
     textures = (textures - smoothed(textures * visible, 3.5) / (smoothed(visible, 3.5) + 1e-6)) * visible
     spread = np.abs(textures).sum(axis=(1, 2), keepdims=True) / (visible.sum(axis=(1, 2), keepdims=True) + 1)
     textures = np.tanh(textures / (2 * spread + 1e-6))  # so that no glint or lash outweighs the iris
-    warps = np.zeros((len(logs), 11))
+    warps = np.zeros((len(logs), MODES))
     for stage in range(3):
-        moved = np.stack([warp(texture, p) for texture, p in zip(textures, warps, strict=True)])
+        moved = _warped(textures, warps)
         total = moved.sum(axis=0)
         for index, texture in enumerate(textures):
             others = (total - moved[index]) / (len(logs) - 1)

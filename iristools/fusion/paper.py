@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import cv2
 import numpy as np
 
-from iristools.fusion.method import Fusion, Layer
+from iristools.fusion.method import Fusion, WeightedStrip, weighted_mean
 from iristools.fusion.registration import best_roll
 from iristools.geometry import Strip
 from iristools.model import Model
@@ -19,53 +18,51 @@ FLOOR = 1e-12  # keeps a visible pixel visible, however low its quality
 
 @dataclass(frozen=True, kw_only=True)
 class Mean(Fusion):
+    """The plain mean of the visible pixels."""
+
     enlarge: bool = True
     register: bool = False  # turn each frame to the first, by phase correlation
 
-    def weighted(self, strip: Strip) -> Layer:
-        return super().layer(strip)
+    def weighted(self, strip: Strip) -> WeightedStrip:
+        return WeightedStrip(strip.image.astype(np.float32), strip.mask.astype(np.float32))
 
-    def layer(self, strip: Strip) -> Layer:
-        layer = self.weighted(strip)
-        if not self.enlarge:
-            return layer
-        image, weight, mask = (_doubled(a) for a in (layer.image, layer.weight, strip.mask.astype(np.float32)))
-        return Layer(image, weight * (mask > 0.5))
+    def merge(self, frames: Sequence[Strip]) -> WeightedStrip:
+        """Equation 3."""
+        return self.pool([self._enlarged(frame) if self.enlarge else self.weighted(frame) for frame in frames])
 
-    def merge(self, layers: Sequence[Layer]) -> Layer:
-        """Equation 3. Where no frame is visible, the plain mean fills in under the mask."""
-        total, weights, plain = np.zeros((3, *layers[0].image.shape), np.float32)
-        for layer in layers:
-            roll = best_roll(_texture(layers[0]), _texture(layer), whiten=True) if self.register else 0
-            image, weight = (np.roll(a, roll, axis=1) if roll else a for a in (layer.image, layer.weight))
-            total += image * weight
-            weights += weight
-            plain += image
-        return Layer(np.divide(total, weights, out=plain / len(layers), where=weights > 0), weights)
+    def pool(self, merged: Sequence[WeightedStrip]) -> WeightedStrip:
+        return weighted_mean([_turned_to(merged[0], strip) for strip in merged] if self.register else merged)
+
+    def _enlarged(self, strip: Strip) -> WeightedStrip:
+        frame = self.weighted(strip)
+        image, weight, mask = (_doubled(a) for a in (frame.image, frame.weight, strip.mask.astype(np.float32)))
+        return WeightedStrip(image, weight * (mask > 0.5))
 
 
 @dataclass(frozen=True, kw_only=True)
 class GlobalQuality(Mean):
-    task: ClassVar[str] = "gmm"
+    """Each frame counts by its global quality. `model` is a `gmm`."""
+
     model: Model
 
-    def weighted(self, strip: Strip) -> Layer:
+    def weighted(self, strip: Strip) -> WeightedStrip:
         return _evenly_lit(strip, global_quality(strip, self.model))
 
 
 @dataclass(frozen=True, kw_only=True)
 class LocalQuality(Mean):
-    task: ClassVar[str] = "gmm"
+    """Each pixel counts by its local quality. `model` is a `gmm`."""
+
     model: Model
 
-    def weighted(self, strip: Strip) -> Layer:
+    def weighted(self, strip: Strip) -> WeightedStrip:
         return _evenly_lit(strip, local_quality(strip, self.model))
 
 
-def _evenly_lit(strip: Strip, quality: float | np.ndarray) -> Layer:
+def _evenly_lit(strip: Strip, quality: float | np.ndarray) -> WeightedStrip:
     """Weights that vary would otherwise draw the frames' differences in brightness into the texture."""
     weight = (strip.mask * (quality + FLOOR)).astype(np.float32)
-    return Layer(strip.image * np.float32(GREY / brightness(strip)), weight)
+    return WeightedStrip(strip.image * np.float32(GREY / brightness(strip)), weight)
 
 
 def _doubled(values: np.ndarray) -> np.ndarray:
@@ -73,7 +70,12 @@ def _doubled(values: np.ndarray) -> np.ndarray:
     return cv2.resize(wrapped, None, fx=2, fy=2, interpolation=cv2.INTER_LINEAR)[:, 2:-2]
 
 
-def _texture(layer: Layer) -> np.ndarray:
+def _turned_to(first: WeightedStrip, strip: WeightedStrip) -> WeightedStrip:
+    roll = best_roll(_texture(first), _texture(strip), whiten=True)
+    return WeightedStrip(np.roll(strip.image, roll, axis=1), np.roll(strip.weight, roll, axis=1))
+
+
+def _texture(strip: WeightedStrip) -> np.ndarray:
     """Only the sign of the detail, so that no glint outweighs the iris."""
-    size = layer.image.shape[1] // 16
-    return np.sign(cv2.blur(layer.image, (3, 3)) - cv2.blur(layer.image, (size, 3))) * (layer.weight > 0)
+    size = strip.image.shape[1] // 16
+    return np.sign(cv2.blur(strip.image, (3, 3)) - cv2.blur(strip.image, (size, 3))) * (strip.weight > 0)

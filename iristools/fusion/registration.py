@@ -7,8 +7,9 @@ import numpy as np
 
 from iristools.geometry import Shape
 
+MODES = 11  # of a warp: a turn, and ten ways in which the two circles may be misplaced
 MAX_ROLL = 20  # degrees
-ITERATIONS = 3
+ITERATIONS = 3  # in each of two rounds, which is enough for a tenth of a pixel
 STIFFNESS = 0.02  # keeps a parameter at zero where the texture says little about it
 
 
@@ -33,7 +34,7 @@ def warp(values: np.ndarray, parameters: np.ndarray, *, how: int = cv2.INTER_LIN
 
 def rolled(columns: int, of: int) -> np.ndarray:
     """The parameters of `warp` that roll a strip of `of` columns."""
-    return np.r_[-columns * 2 * np.pi / of, np.zeros(10)]
+    return np.r_[-columns * 2 * np.pi / of, np.zeros(MODES - 1)]
 
 
 def refine(reference: np.ndarray, texture: np.ndarray, weight: np.ndarray, parameters: np.ndarray) -> np.ndarray:
@@ -46,7 +47,7 @@ def refine(reference: np.ndarray, texture: np.ndarray, weight: np.ndarray, param
         gain = max(float((trust * moved) @ reference.ravel() / (trust @ reference.ravel() ** 2 + 1e-9)), 0.3)
         if not iteration:
             hessian = ((jacobian * trust) @ jacobian.T).astype(float)
-            prior = (STIFFNESS * np.trace(hessian) / len(hessian) + 1e-9) * np.diag(np.r_[1e-3, np.ones(10)])
+            prior = (STIFFNESS * np.trace(hessian) / len(hessian) + 1e-9) * np.diag(np.r_[1e-3, np.ones(MODES - 1)])
         pull = jacobian @ (trust * (reference.ravel() - moved / gain)) - prior @ parameters
         parameters = parameters + np.linalg.solve(hessian + prior, pull).clip(-0.04, 0.04)
     return parameters
@@ -54,7 +55,7 @@ def refine(reference: np.ndarray, texture: np.ndarray, weight: np.ndarray, param
 
 @cache
 def _modes(shape: Shape) -> np.ndarray:
-    """Displacements (11, down and along, rows, columns) in pixels: a turn, and errors of both circles."""
+    """Displacements (MODES, down and along, rows, columns) in pixels: a turn, and errors of both circles."""
     depth = np.linspace(0, 1, shape[0])[:, None] + np.zeros(shape)
     angle = (np.arange(shape[1]) + 0.5) * 2 * np.pi / shape[1]
     ends, waves = (1 - depth, depth), (np.cos(angle), np.sin(angle))

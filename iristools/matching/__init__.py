@@ -1,3 +1,1 @@
-"""Comparing templates."""
-
-MAX_ROTATION = 24.0  # degrees each way, by default
+"""Comparing templates: two of them, or whole collections."""

@@ -1,26 +1,34 @@
 """Distances between masked binary codes, over a range of rotations, in the finest band that both have."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 
-from iristools.encoding.code import SIGMA, Arrays, Band
+from iristools.encoding.code import SIGMA, Arrays, Band, Identity
 from iristools.errors import IrisError
-from iristools.matching import MAX_ROTATION
 from iristools.matching.comparison import Comparison, uncompared
+from iristools.registry import MAX_ROTATION
 
 MIN_OVERLAP = 0.05  # of a band's cells; a pair with fewer in common has no distance
-GLANCE_WORDS = 12  # about how much of a code the first pass of a search reads
+COARSE_WORDS = 12  # about how much of a code the first pass of a search reads
 SHORTLIST = 0.01  # the share of the references that it keeps
 
 
 class CodeComparator:
-    """Compares probes with references, each given as the arrays of many templates.
+    """Compares probes with references by their masked Hamming distance.
 
-    `raw` asks for the plain fractional Hamming distance, in place of the one that `Band` describes.
+    Args:
+        bands: The layout of the codes, as an encoder's `bands` gives it.
+        probes: The arrays of one template, or of many joined along the first axis.
+        references: Likewise.
+        max_rotation: How far to turn a probe each way, in degrees.
+        raw: Give the plain fractional Hamming distance, in place of the one that `Band` describes.
+        counter: What counts the bits in place of `kernel.best_turns`, as on a GPU.
     """
+
+    vectorised = True
 
     def __init__(
         self,
@@ -30,14 +38,18 @@ class CodeComparator:
         *,
         max_rotation: float = MAX_ROTATION,
         raw: bool = False,
-        device: str = "cpu",
+        counter: Callable[..., Any] | None = None,
     ) -> None:
         for arrays in (probes, references):
             _check(bands, arrays)
         self.bands = [Band(b.rows, b.columns, b.planes, exponent=0) for b in bands] if raw else bands
         self.probes, self.references = probes, references
-        self.max_rotation, self.raw, self.device = max_rotation, raw, device
+        self.max_rotation, self.raw, self.counter = max_rotation, raw, counter
         self._weights = [_weights(band) for band in self.bands]
+
+    @classmethod
+    def for_encoder(cls, encoder: Identity, probes: Arrays, references: Arrays, **options: Any) -> "CodeComparator":
+        return cls([Band(**band) for band in encoder["bands"]], probes, references, **options)
 
     def compare(self, probes: np.ndarray, references: np.ndarray) -> Comparison:
         """Each of these probes against each of these references, both given by index."""
@@ -53,14 +65,12 @@ class CodeComparator:
 
     def shortlist(self, probes: np.ndarray, references: np.ndarray, least: int) -> list[np.ndarray]:
         """For each probe, the places in `references` of `least` or more that a part of the code finds most alike."""
-        from iristools.matching import kernel
-
         places = [[np.empty(0, int)] for _ in probes]
         for level, rows, columns in self._by_band(probes, references):
             band, among = self.bands[level], np.flatnonzero(columns)
-            stride = max(band.words * band.planes // GLANCE_WORDS, 1)
+            stride = max(band.words * band.planes // COARSE_WORDS, 1)
             operands = self._operands(level, probes[rows], references[columns])
-            likeness = kernel.glance(*operands, band.rows * band.columns, stride)
+            likeness = _kernel().coarse_scores(*operands, band.rows * band.columns, stride)
             # The cut is found in every eighth, which is enough.
             sample = likeness[:, ::8]
             rank = sample.shape[1] - int(SHORTLIST * sample.shape[1]) - least
@@ -88,20 +98,19 @@ class CodeComparator:
 
     def _in_band(self, level: int, probes: np.ndarray, references: np.ndarray) -> Comparison:
         band, weights, operands = self.bands[level], self._weights[level], self._operands(level, probes, references)
-        if self.device == "cpu":
-            from iristools.matching import kernel
-
-            differing, common, turn = kernel.best_turns(*operands, weights)
-        else:
-            from iristools.matching import tensors
-
-            differing, common, turn = tensors.best_turns(*operands, weights, device=self.device)
+        differing, common, turn = (self.counter or _kernel().best_turns)(*operands, weights)
         bits = common * band.planes
         agreement = (bits - 2 * differing) * weights[common]
         if "trust" in self.probes and not self.raw:
             agreement *= np.outer(self.probes["trust"][probes, level], self.references["trust"][references, level])
         distance = np.maximum(0.5 - band.gain * (agreement - band.offset), 0)
         return Comparison(distance, (self._shifts(band) * (360 / band.columns)).astype(np.float32)[turn], bits)
+
+
+def _kernel() -> Any:
+    from iristools.matching import kernel  # numba takes a third of a second to import
+
+    return kernel
 
 
 def threshold_at(fmr: float) -> float:
@@ -119,10 +128,14 @@ def _weights(band: Band) -> np.ndarray:
 
 def _check(bands: Sequence[Band], arrays: Arrays) -> None:
     """The kernel checks no bounds, so the arrays must be what the bands say."""
-    count = len(arrays["bands"])
+    count = len(arrays.get("bands", ()))
     for level, band in enumerate(bands):
         shapes = {f"code{level}": (count, band.planes, band.words), f"mask{level}": (count, band.words)}
         fits = all(n in arrays and arrays[n].shape == s and arrays[n].dtype == "u8" for n, s in shapes.items())
         spare = np.uint64(band.rows * band.columns % 64)
-        if not fits or (spare and (arrays[f"mask{level}"][:, -1] >> spare).any()):
+        if (
+            not fits
+            or arrays["bands"].max(initial=0) > len(bands)
+            or (spare and (arrays[f"mask{level}"][:, -1] >> spare).any())
+        ):
             raise IrisError("the templates do not have the layout that their encoder states; make them again")

@@ -1,8 +1,12 @@
 """What comparing gives, and the ways in which many comparisons are reduced to few."""
 
-from typing import Any, NamedTuple, Protocol
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
+
+DECIMALS = 6  # of a distance, wherever it is given out
+NOBODY = -1  # the reference in the one row that `--top` gives a probe that could not be compared
 
 
 class Comparison(NamedTuple):
@@ -17,11 +21,32 @@ class Comparison(NamedTuple):
 
 
 class Comparator(Protocol):
+    vectorised: ClassVar[bool]  # whether it is quick on large tiles, and lets other threads run meanwhile
+
     def compare(self, probes: np.ndarray, references: np.ndarray) -> Comparison:
         """Each of these probes against each of these references, both given by index."""
 
 
+class Scores(NamedTuple):
+    """Pairs, as indices into the probes and the references, and how each compared."""
+
+    probe: np.ndarray
+    reference: np.ndarray
+    comparison: Comparison
+
+    def at(self, index: np.ndarray) -> "Scores":
+        return Scores(self.probe[index], self.reference[index], self.comparison.at(index))
+
+
+def joined(parts: Sequence[Scores]) -> Scores:
+    nothing = Scores(np.empty(0, int), np.empty(0, int), uncompared(0))
+    probes, references, comparisons = zip(nothing, *parts, strict=True)
+    columns = map(np.concatenate, zip(*comparisons, strict=True))
+    return Scores(np.concatenate(probes), np.concatenate(references), Comparison(*columns))
+
+
 def uncompared(*shape: int) -> Comparison:
+    """Pairs that all failed."""
     return Comparison(np.full(shape, np.nan), np.zeros(shape, np.float32), np.zeros(shape, np.int32))
 
 

@@ -32,12 +32,12 @@ def best_turns(probes: Codes, gallery: Codes, references: np.ndarray, turns: np.
     return counts
 
 
-def glance(
+def coarse_scores(
     probes: Codes, gallery: Codes, references: np.ndarray, turns: np.ndarray, cells: int, stride: int
 ) -> np.ndarray:
     """A rough likeness from every `stride`-th word: agreeing less differing bits, over the root of the cells."""
     likeness = np.empty((len(probes[0]), len(references)), np.float32)
-    _glance(*_operands(probes, gallery, turns, cells, stride), references, stride, likeness)
+    _score_coarsely(*_operands(probes, gallery, turns, cells, stride), references, stride, likeness)
     return likeness
 
 
@@ -142,7 +142,7 @@ def _count(
 
 
 @_compiled
-def _glance(
+def _score_coarsely(
     turned: np.ndarray,
     codes: np.ndarray,
     masks: np.ndarray,

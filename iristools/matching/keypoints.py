@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from iristools.encoding.code import Arrays
+from iristools.encoding.code import Arrays, Identity
+from iristools.errors import IrisError
 from iristools.matching.comparison import Comparison, uncompared
 
 RATIO = 0.76  # the nearest descriptor must be this much closer than the second nearest
@@ -14,8 +15,18 @@ SIDE_BY_SIDE = 231  # the lines join two eyes that lie next to each other
 class KeypointComparator:
     """The distance is 1 less the trimmed matches over the mean number of keypoints."""
 
+    vectorised = False
+
     def __init__(self, probes: Arrays, references: Arrays) -> None:
+        for arrays in (probes, references):
+            count = int(np.sum(arrays.get("counts", -1)))
+            if [np.shape(arrays.get(name, ())) for name in ("points", "descriptors")] != [(count, 2), (count, 128)]:
+                raise IrisError("the templates do not have the layout that their encoder states; make them again")
         self.sides = [(arrays, np.cumsum(np.r_[0, arrays["counts"]])) for arrays in (probes, references)]
+
+    @classmethod
+    def for_encoder(cls, encoder: Identity, probes: Arrays, references: Arrays) -> "KeypointComparator":
+        return cls(probes, references)
 
     def compare(self, probes: np.ndarray, references: np.ndarray) -> Comparison:
         result = uncompared(len(probes), len(references))

@@ -20,21 +20,21 @@ MIN_RADIUS = 4  # pixels
 
 
 @dataclass(frozen=True)
-class Finding:
+class Detection:
     eye: Eye
     confidence: float  # from 0 to 1
 
 
-def segment(image: np.ndarray, model: Model) -> Finding:
+def segment(image: np.ndarray, model: Model) -> Detection:
     """The clearest eye in a grey uint8 image. Raises UnusableError, with the reason, if there is none."""
     return find_eyes(image, model, most=1)[0]
 
 
-def find_eyes(image: np.ndarray, model: Model, *, most: int = 2) -> list[Finding]:
+def find_eyes(image: np.ndarray, model: Model, *, most: int = 2) -> list[Detection]:
     """Up to `most` open eyes, clearest first. Raises UnusableError, with the reason, if there is none."""
     if np.ptp(image) < 8:
         raise UnusableError("blank image")
-    found: list[Finding] = []
+    found: list[Detection] = []
     for search in proposals(image, model):
         for proposal in search:
             if len(found) < most and not any(overlap(proposal.circle, f.eye.geometry.iris) for f in found):
@@ -45,7 +45,7 @@ def find_eyes(image: np.ndarray, model: Model, *, most: int = 2) -> list[Finding
             break
     if not found:
         raise UnusableError(NO_EYE)
-    return sorted(found, key=lambda finding: -finding.confidence)
+    return sorted(found, key=lambda detection: -detection.confidence)
 
 
 def automatic_mask(image: np.ndarray, geometry: Geometry, model: Model) -> np.ndarray:
@@ -54,7 +54,7 @@ def automatic_mask(image: np.ndarray, geometry: Geometry, model: Model) -> np.nd
     return without_outliers(image, visible)
 
 
-def _examine(image: np.ndarray, proposal: Proposal, model: Model) -> Finding:
+def _examine(image: np.ndarray, proposal: Proposal, model: Model) -> Detection:
     result = _centred(image, proposal.circle, model)
     if UNSURE[0] < result.presence < UNSURE[1]:  # most often a faint limbus has misled the locator about the size
         iris = result.geometry.iris
@@ -68,7 +68,7 @@ def _examine(image: np.ndarray, proposal: Proposal, model: Model) -> Finding:
         raise UnusableError(NO_EYE)
     if geometry.iris.r > RADIUS:  # the image has more detail than the network saw
         geometry = replace(geometry, pupil=refine_pupil(image, geometry, visible))
-    return Finding(Eye(image, without_outliers(image, visible), geometry), confidence)
+    return Detection(Eye(image, without_outliers(image, visible), geometry), confidence)
 
 
 def _centred(image: np.ndarray, guess: Circle, model: Model) -> Outline:

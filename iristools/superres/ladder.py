@@ -15,7 +15,7 @@ def by_factor(model: Model) -> dict[int, str]:
     return {int(part[1:]): part for part in model.parts}
 
 
-def climb(
+def enlarge_in_stages(
     image: np.ndarray, shape: Shape, parts: Collection[str], restore: Callable[[np.ndarray, str], np.ndarray]
 ) -> np.ndarray:
     """Enlarge bicubically and restore, rung after rung: 15, 29, 57, 115 and 231 for the paper's sizes.

@@ -4,13 +4,14 @@ import numpy as np
 
 from iristools.geometry import Shape
 from iristools.model import Model
-from iristools.resize import KERNELS, resize, to_uint8
+from iristools.resize import resize, to_uint8
 from iristools.superres import foreign
 from iristools.superres.context import UNKNOWN, Context
 from iristools.superres.ladder import by_factor
 from iristools.superres.tiling import tiled
 
 FACTORS = {2: (1.2, 2.83), 4: (2.83, 5.66), 8: (5.66, 11.3), 16: (11.3, 16.5)}  # that each network serves
+TOLD_KERNELS = ("bicubic", "bilinear")  # that the networks have an input for
 MARGIN = 32  # even, because the factor-2 network works on blocks of 2×2
 
 
@@ -40,7 +41,7 @@ def _planes(image: np.ndarray, stretch: float, context: Context) -> np.ndarray:
     """The network's input: pixels, the factor, and what is known of the kernel and of the iris's place."""
     planes = np.zeros((7, *image.shape), np.float32)
     planes[0], planes[1] = image / np.float32(255), np.log2(stretch)
-    for index, kernel in enumerate(KERNELS):
+    for index, kernel in enumerate(TOLD_KERNELS):
         planes[2 + index] = context.degradation == kernel
     if context.geometry:
         pupil, radius = context.geometry.pupil, context.geometry.iris.r

@@ -6,7 +6,7 @@ import numpy as np
 
 from iristools.geometry import Shape
 from iristools.model import Model
-from iristools.superres.ladder import by_factor, climb
+from iristools.superres.ladder import by_factor, enlarge_in_stages
 from iristools.superres.tiling import tiled
 
 PATCH, CENTRE = 33, 21
@@ -17,7 +17,7 @@ def enlarge(image: np.ndarray, shape: Shape, model: Model, *_: object) -> np.nda
     def restore(pixels: np.ndarray, part: str) -> np.ndarray:
         return tiled(partial(_restore, model, part), pixels[None], 2 * STRIDE)
 
-    return climb(image, shape, by_factor(model).values(), restore)
+    return enlarge_in_stages(image, shape, by_factor(model).values(), restore)
 
 
 def _restore(model: Model, part: str, planes: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 
 from iristools.geometry import Shape
 from iristools.model import Model
-from iristools.superres.ladder import by_factor, climb
+from iristools.superres.ladder import by_factor, enlarge_in_stages
 from iristools.superres.tiling import tiled
 
 MARGIN = 6  # pixels that the three unpadded layers take from each side
@@ -16,6 +16,6 @@ def enlarge(image: np.ndarray, shape: Shape, model: Model, *_: object) -> np.nda
     def network(part: str, planes: np.ndarray) -> np.ndarray:
         return model.run(part, np.pad(planes[0], MARGIN, "symmetric")[None])
 
-    return climb(
+    return enlarge_in_stages(
         image, shape, by_factor(model).values(), lambda x, part: tiled(partial(network, part), x[None], MARGIN)
     )

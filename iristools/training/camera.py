@@ -3,11 +3,13 @@
 import math
 from functools import cache
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from iristools.resize import resize_matrix
+from iristools.codecs import through_codec
+from iristools.resize import KERNELS, resize_matrix
 
 # The luminance quantisation table of the JPEG standard, annex K.
 JPEG_TABLE = """16 11 10 16 24 40 51 61  12 12 14 19 26 58 60 55  14 13 16 24 40 57 69 56  14 17 22 29 51 87 80 62
@@ -53,13 +55,14 @@ def rounded(images: Tensor) -> Tensor:
     return (images.clamp(0, 1) * 255).round() / 255
 
 
-def blurred(images: Tensor, sigma: Tensor, defocus: Tensor, motion: Tensor) -> Tensor:
-    """A Gaussian, a disc of radius `defocus` and a streak of length `motion`, in pixels."""
+def blurred(images: Tensor, sigma: Tensor, defocus: Tensor, motion: Tensor, *, angle: float | None = None) -> Tensor:
+    """A Gaussian, a disc of radius `defocus` and a streak of length `motion` in pixels, at `angle` or any."""
     margin = min(8, min(images.shape[2:]) - 1)
     padded = F.pad(images, [margin] * 4, "reflect")
     down = torch.fft.fftfreq(padded.shape[2], device=images.device)[:, None]
     across = torch.fft.rfftfreq(padded.shape[3], device=images.device)
     frequency, direction = torch.hypot(down, across), uniform(images, 0, math.pi)
+    direction = direction if angle is None else direction.fill_(angle)
     # A disc's transfer function is close to that of a box with the same variance.
     transfer = torch.exp(-2 * (math.pi * sigma * frequency) ** 2) * _sinc(3**0.5 * defocus * frequency)
     transfer = transfer * _sinc(motion * (across * direction.cos() + down * direction.sin()))
@@ -84,15 +87,32 @@ def compressed(images: Tensor, probability: float, lowest: int = 25) -> Tensor:
     return torch.where(chance(images, probability), rounded(result[..., :rows, :columns]), images)
 
 
-def photographed(images: Tensor, side: int, strength: Tensor) -> Tensor:
+def through_video(images: Tensor, probability: float) -> Tensor:
+    """Some of the images through a real video codec, as the frames of one clip."""
+    chosen, result = chance(images, probability).flatten(), images.clone()
+    if chosen.any():
+        codec, quantizers = ("h264", (10, 28)) if between(0, 1) < 0.75 else ("mpeg4", (2, 7))
+        frames = (255 * rounded(images[chosen, 0])).round().byte().cpu().numpy()
+        decoded = np.stack(through_codec(list(frames), codec, int(between(*quantizers))))
+        result[chosen, 0] = torch.from_numpy(decoded).to(images) / 255
+    return result
+
+
+def through_camera(images: Tensor, side: int, strength: Tensor) -> Tensor:
     """Square images as an unknown small camera gives them. A `strength` of 0 leaves them clean."""
-    small = torch.lerp(resized(images, side), resized(images, side, "bilinear"), uniform(images, -1, 2).clamp(0, 1))
-    area, aliased = (F.interpolate(images, side, mode=mode) for mode in ("area", "bilinear"))
-    small = torch.where(chance(images, 0.1), torch.where(chance(images, 0.5), area, aliased), small)
-    sigma, defocus, motion = (strength * uniform(images, 0, most) * chance(images, 0.25) for most in (1, 2, 3.5))
-    levels = strength * 25 * uniform(images, 0, 1) ** 2.5 * chance(images, 0.7)
-    small = noisy(blurred(small, sigma, defocus, motion), levels)
-    return torch.where(strength > 0, compressed(small, 0.45), small)
+    # Mixtures of these span what lenses and sensors do: bilinear is close to area sampling behind a good lens.
+    kernels = torch.cat([resized(images, side, kernel) for kernel in KERNELS], 1)
+    shares = (3 * torch.randn(len(images), len(KERNELS), 1, 1, device=images.device)).softmax(1)
+    small = (kernels * shares).sum(1, True)
+    small = torch.where(chance(images, 0.03), F.interpolate(images, side, mode="bilinear"), small)  # aliased
+    small = blurred(small, *(strength * uniform(images, 0, most) * chance(images, 0.07) for most in (0.8, 1.5, 2.5)))
+    levels = strength * log_uniform(images, 0.7, 6) * (1 + 3 * chance(images, 0.12)) * chance(images, 0.85)
+    shot = uniform(images, -1, 1).clamp(0)  # the share of the noise's power that grows with the light
+    small = small + levels / 255 * (1 + shot * (2.5 * small.clamp(0) - 1)).sqrt() * torch.randn_like(small)
+    halo = small - blurred(small, uniform(images, 0.6, 1.3), 0 * strength, 0 * strength)
+    small = rounded(small + strength * uniform(images, 0, 1) * chance(images, 0.12) * halo)
+    stored = torch.where(chance(images, 0.75), compressed(small, 0.35, 25), compressed(small, 1, 80))
+    return torch.where(strength > 0, through_video(stored, 0.15), small)
 
 
 def _sinc(x: Tensor) -> Tensor:

@@ -1,8 +1,9 @@
 """Training the learned code: each band to keep genuine pairs clear of the impostors' tail, and the judge."""
 
 import math
+import time
 from dataclasses import replace
-from statistics import NormalDist
+from itertools import takewhile
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -12,31 +13,41 @@ from torch.nn import functional as F
 from torch.optim.swa_utils import update_bn
 
 from iristools.alignment import RADIUS, SIDE, align
-from iristools.encoding.code import SIGMA
-from iristools.encoding.learned import FRAGILE, VISIBLE, redundancy, trust
+from iristools.encoding.learned import VISIBLE, BandCode, Least, bits_of
 from iristools.errors import IrisError
 from iristools.files.models import load_model
 from iristools.geometry import Eye
-from iristools.matching.codes import MIN_OVERLAP
-from iristools.training import course
-from iristools.training.bank import Bank, Example
+from iristools.training.calibration import Views, calibrated
 from iristools.training.camera import between, chance, uniform
-from iristools.training.comparing import clearances, compared, identities, mean_among, mirror_image
-from iristools.training.strips import Darkroom, relit, unwrapped
+from iristools.training.comparing import clearances, identities, mean_among, mirror_image
+from iristools.training.defects import Spoilt, with_shared_defect
+from iristools.training.examples import Example, TrainingSet
+from iristools.training.strips import StripAugmenter, relit, unwrapped
+from iristools.training.task import Forward, Split, TrainingTask
 
-# For each band: the side of the aligned image that is typical of it, the iris radii that it is trained on,
-# and how many standard deviations of the impostors it tries to put between them and a genuine pair.
+
+class Regime(NamedTuple):
+    side: int  # of the aligned image that is typical of the band
+    radii: tuple[float, float]  # of the irises that it is trained on
+    clearance: float  # standard deviations that it tries to put between the impostors and a genuine pair
+    # The share of the views whose codes are trusted in full. A small one evens out cameras, at a cost to genuine
+    # pairs that only the fine bands can spare.
+    usual: float
+    least: Least
+
+
 REGIMES = {
-    "r7": (15, (5.5, 11), 3.0),
-    "r13": (29, (9, 21), 5.0),
-    "r26": (57, (18, 40), 7.0),
-    "r106": (SIDE, (36, RADIUS), 8.5),
+    "r7": Regime(15, (5.5, 11), 3.0, 0.8, Least(0, 0)),
+    "r13": Regime(29, (9, 21), 5.0, 0.8, Least(9.5, 9.5)),
+    "r26": Regime(57, (18, 42), 7.0, 0.2, Least(19, 19)),
+    "r106": Regime(SIDE, (34, RADIUS), 8.5, 0.2, Least(40, 36)),
 }
-VIEWS = 4  # of each eye in a batch: one original, two typical of the band, one poor
-# The share of the training views whose codes are trusted in full. A small one evens out cameras, at a cost to
-# genuine pairs that only the fine bands can spare.
-USUAL = {"r7": 0.8, "r13": 0.8, "r26": 0.2, "r106": 0.2}
-STRANGERS = 1.08  # how much better impostors agree on a camera that was left out of training
+VIEWS = 4  # of each eye in a batch: a sharp one, one typical of the band, a poor one, and one with a defect
+DEFECTS = 3  # in a batch, each shared by a third of the eyes
+GATE_WEIGHT = 0.5  # of the loss for seeing iris where a defect has left none
+DOUBT = 0.03  # of that, for not seeing it elsewhere, where real lashes may well be
+NORMALISING_BATCHES = 24
+CALIBRATION_VIEWS = (1500, 4500)  # of held-out eyes and of the others: over a million pairs of one camera
 
 
 def _coder(rows: int, columns: int, planes: int, width: int, *dilations: int, **more: Any) -> dict[str, Any]:
@@ -45,25 +56,30 @@ def _coder(rows: int, columns: int, planes: int, width: int, *dilations: int, **
 
 
 class Batch(NamedTuple):
-    strips: Tensor
-    identity: Tensor
+    """An entry in each field for each view."""
+
+    strips: Tensor  # the pixels, the mask, and where a defect has hidden the iris
+    eye: Tensor
     mirrored: Tensor
     capture: Tensor
-    source: Tensor
-    uses_band: Tensor  # false for originals in a coarse band: two of those would meet in the finest
-
-    def comparable(self, other: "Batch") -> Tensor:
-        """Eyes from different cameras would be too easy to tell apart."""
-        return (self.source[:, None] == other.source) & (self.uses_band[:, None] | other.uses_band)
+    camera: Tensor
+    uses_band: Tensor  # false for sharp views in a coarse band: two of those would meet in the finest
+    defect: Tensor  # a number from 1 for each shared defect, or else 0
+    recognisable: Tensor
 
     def pairs(self) -> tuple[Tensor, Tensor]:
-        """Which pairs within the batch are genuine, and which are impostors."""
-        same, wanted = self.identity[:, None] == self.identity, self.comparable(self)
-        genuine = same & (self.mirrored[:, None] == self.mirrored) & (self.capture[:, None] != self.capture)
-        return wanted & genuine, wanted & ~same
+        """Which pairs are genuine, and which impostors. Eyes of different cameras would be too easy to tell apart."""
+
+        def equal(values: Tensor) -> Tensor:
+            return values[:, None] == values
+
+        wanted = equal(self.camera) & (self.uses_band[:, None] | self.uses_band)
+        genuine = equal(self.eye) & equal(self.mirrored) & ~equal(self.capture)
+        sharing = equal(self.defect) & (self.defect > 0)
+        return wanted & genuine & self.recognisable & self.recognisable[:, None], (wanted | sharing) & ~equal(self.eye)
 
 
-class Course(course.Course):
+class CodeTask(TrainingTask):
     parts: ClassVar[dict[str, dict[str, Any]]] = {
         "r7": _coder(4, 64, 12, 64, 1, 2, 2, 1),
         "r13": _coder(4, 128, 8, 48, 1, 2, 3, 2, 1),
@@ -74,10 +90,11 @@ class Course(course.Course):
     batch = 96  # eyes
     learning_rate = 5e-3
     weight_decay = 0.1
+    calibration_share = 0.2
 
     def __init__(self, part: str, network: torch.nn.Module, device: str) -> None:
         super().__init__(part, network, device)
-        self.darkroom = Darkroom(load_model(None, "net"), device)
+        self.augmenter = StripAugmenter(load_model(None, "net"), device)
 
     @staticmethod
     def prepare(example: Example) -> Example:
@@ -88,116 +105,113 @@ class Course(course.Course):
             eye = align(eye)
         return replace(example, image=eye.image, mask=eye.mask, geometry=eye.geometry)
 
-    def loss(self, forward: course.Forward, bank: Bank, done: float) -> Tensor:
+    def loss(self, forward: Forward, examples: TrainingSet, done: float) -> Tensor:
         if self.part == "judge":
-            return self._judge_loss(forward, bank)
-        batch = self._batch(bank, self.batch)
+            return self._judge_loss(forward, examples)
+        batch = self._batch(examples)
         genuine, impostor = batch.pairs()
-        responses = forward(batch.strips)
+        output = forward(batch.strips[:, :2])
+        responses, gate = output[:, :-1], output[:, -1:]
+        shown, hidden = F.adaptive_avg_pool2d(batch.strips[:, 1:], (gate.shape[2], gate.shape[3])).split(1, 1)
+        visible = (shown > VISIBLE).float()
         # Small responses count for little here, as the fragile bits that they will be count for nothing.
-        soft = torch.tanh(1.5 * responses), _visible(batch.strips, responses)
-        clearance, overlap = clearances(soft, impostor)
+        clearance = clearances(torch.tanh(1.5 * responses) * gate.sigmoid() * visible, impostor)
         # The root keeps a few hopeless or mislabelled pairs from being learnt by heart.
-        shortfall = (1 + F.softplus(REGIMES[self.part][2] - clearance)).sqrt() - 1
-        return 2 * mean_among(shortfall, genuine & (overlap > 0.1))
+        shortfall = (1 + F.softplus(REGIMES[self.part].clearance - clearance)).sqrt() - 1
+        seen = (visible * (1 - hidden)).flatten(1)
+        overlapping = seen @ seen.T > 0.1 * seen.shape[1]
+        misjudged = torch.where(hidden > 0.7, F.softplus(gate), DOUBT * F.softplus(-gate) * (hidden < 0.1))
+        return 2 * mean_among(shortfall, genuine & overlapping) + GATE_WEIGHT * mean_among(misjudged, visible)
 
     @torch.no_grad()
-    def findings(self, forward: course.Forward, training: Bank, validation: Bank) -> dict[str, Any]:
-        """The band's calibration, from validation eyes as impostors of all the others."""
+    def calibration(self, forward: Forward, data: Split, earlier: dict[str, Any], seconds: float) -> dict[str, Any]:
+        """From held-out eyes as impostors of all the others, or from all eyes if the network has learnt none."""
         if self.part == "judge":
             return {}
-
-        def coded(bank: Bank) -> tuple[Batch, tuple[Tensor, Tensor], np.ndarray]:
-            batch = self._batch(bank, 2 * self.batch, plain=True)
-            responses = forward(batch.strips)
-            valid = _visible(batch.strips, responses) * (responses.abs() > FRAGILE)
-            found = redundancy(*(x.flatten(1, 2).cpu().numpy() for x in (responses > 0, valid)))
-            return batch, (responses.sign(), valid), found
-
         torch.manual_seed(0)
-        # Fragility is judged in standard deviations, so the normalisation must be that of the final weights.
-        update_bn((self._batch(training, self.batch).strips for _ in range(24)), self.network)
-        usual = round(float(np.quantile([coded(training)[2] for _ in range(4)], USUAL[self.part])), 3)
-        columns = []
-        for _ in range(min(len(training.examples) // self.batch + 1, 30)):
-            (probes, ours, first), (references, theirs, second) = coded(validation), coded(training)
-            turned = compared(ours, theirs)
-            best = (turned[0] * turned[1].sqrt()).argmax(0, keepdim=True)
-            agreement, overlap = (x.gather(0, best)[0].cpu().numpy() for x in turned)
-            margin = STRANGERS * agreement / 2 * np.outer(trust(first, usual), trust(second, usual))
-            couple = (probes.identity[:, None] << 32 | references.identity).cpu().numpy()
-            chosen = probes.comparable(references).cpu().numpy() & (overlap > MIN_OVERLAP)
-            columns.append((margin[chosen], overlap[chosen], couple[chosen]))
-        return {"redundancy": usual, "calibration": calibrate(*map(np.concatenate, zip(*columns, strict=True)))}
+        regime = REGIMES[self.part]
+        if self.changed:  # fragility is judged in standard deviations, which must be those of the final weights
+            deadline = time.monotonic() + 0.15 * seconds
+            rounds = takewhile(lambda done: not done or time.monotonic() < deadline, range(NORMALISING_BATCHES))
+            update_bn((self._batch(data.training).strips[:, :2] for _ in rounds), self.network)
+        references = self._views(data.training, CALIBRATION_VIEWS[1], 0.4 * seconds)
+        probes = self._views(data.validation, CALIBRATION_VIEWS[0], 0.2 * seconds) if data.held_out else references
+        found = calibrated(probes, references, regime.usual, earlier, changed=self.changed)
+        return found | {"least": regime.least} if self.changed else found
 
-    def _batch(self, bank: Bank, eyes: int, *, plain: bool = False) -> Batch:
+    def _views(self, examples: TrainingSet, most: int, seconds: float) -> Views:
+        """Coded in full precision, as the encoder does it."""
+        codes, columns, deadline = list[BandCode](), [], time.monotonic() + seconds
+        while not codes or (len(codes) < min(most, 2 * VIEWS * len(examples.items)) and time.monotonic() < deadline):
+            batch = self._batch(examples, plain=True)
+            outputs, masks = self.network(batch.strips[:, :2]).cpu().numpy(), batch.strips[:, 1].cpu().numpy()
+            codes += [bits_of(output, mask, len(output) - 1) for output, mask in zip(outputs, masks, strict=True)]
+            columns.append([column.cpu().numpy() for column in (batch.eye, batch.camera, batch.uses_band)])
+        return Views(codes, *map(np.concatenate, zip(*columns, strict=True)))
+
+    def _batch(self, examples: TrainingSet, *, plain: bool = False) -> Batch:
         """`plain` leaves out the changes that only training needs."""
-        members, counts, captures, sources = identities(bank)
+        known, regime, eyes = identities(examples), REGIMES[self.part], len(identities(examples).counts)
         # In a mirror an iris is another iris, which doubles the identities.
-        chosen = torch.rand(len(members) * (1 if plain else 2), device=self.device).argsort()[:eyes].repeat(VIEWS)
-        identity, mirrored = chosen % len(members), chosen >= len(members)
-        indices = members[identity, (torch.rand(len(chosen), device=self.device) * counts[identity]).long()]
-        side, radii, _ = REGIMES[self.part]
-        radius, count = math.exp(between(*map(math.log, radii))), len(chosen) // VIEWS
-        sharp, typical, poor = indices.split([count, 2 * count, count])
+        weights = known.counts.float().repeat(1 if plain else 2)
+        chosen = torch.multinomial(weights, min(self.batch, len(weights)))
+        chosen = chosen[(chosen >= eyes).float().argsort(stable=True)]  # so that eyes which share a defect face one way
+        in_band = (regime.radii[0] <= examples.native_r) & (examples.native_r <= regime.radii[1])
+        sharpness = examples.native_r.clamp(max=2 * regime.radii[1]).log2().round()
+        likings = sharpness, in_band.float(), sharpness, in_band * (between(0, 1) < 0.6) + 0 * sharpness
+        sharp, typical, poor, spoilt = (known.draw(chosen % eyes, liking) for liking in likings)
+        radius = math.exp(between(*map(math.log, regime.radii)))
         views = [
-            self.darkroom.original(bank, sharp),
-            self.darkroom.clean(bank, typical, side) if side < SIDE else self.darkroom.original(bank, typical),
-            self.darkroom.poor(bank, poor, radius),
+            Spoilt(self.augmenter.original(examples, sharp)),
+            Spoilt(self.augmenter.typical(examples, typical, regime.side)),
+            Spoilt(self.augmenter.poor(examples, poor, radius)),
         ]
-        images = torch.cat(views)
-        place = torch.arange(len(chosen), device=self.device)
-        is_poor = (place >= 3 * count)[:, None, None, None]
+        last = self.augmenter.original(examples, spoilt)
+        views += [Spoilt(last)] if plain else map(with_shared_defect, last.chunk(DEFECTS))
+
+        def each(values: list[Any]) -> Tensor:
+            """A value for each group of views, as one for each view."""
+            return torch.cat(
+                [torch.full((len(v.images),), x, device=self.device) for v, x in zip(views, values, strict=True)]
+            )
+
+        indices, images = torch.cat([sharp, typical, poor, spoilt]), torch.cat([view.images for view in views])
+        masks = examples.masks[indices, None, :SIDE, :SIDE] * torch.cat([1 - v.masked + 0 * v.images for v in views])
+        hidden = torch.cat([view.hidden + 0 * view.images for view in views])
+        group = each(list(range(len(views))))
+        is_poor, mirrored = (group == 2)[:, None, None, None], (chosen >= eyes).repeat(VIEWS)
         error = uniform(images, 0, 1) * (1.6 + is_poor * 0.25 * RADIUS / radius) * (not plain)
-        strips = unwrapped(bank, indices, images, error)
+        strips = unwrapped(examples.circles[indices], images, torch.cat([masks, hidden], 1), error)
         if not plain:
             strips = relit(strips, (is_poor | chance(images, 0.55)).float())
             strips = torch.where(mirrored[:, None, None, None], mirror_image(strips), strips)
-        uses_band = (place >= count) | (side == SIDE)
-        return Batch(strips, identity, mirrored, captures[indices], sources[identity], uses_band)
+        eye = (chosen % eyes).repeat(VIEWS)
+        return Batch(
+            strips,
+            eye,
+            mirrored,
+            known.captures[indices],
+            known.cameras[eye],
+            uses_band=(group == 1) | (group == 2) | in_band[indices] | (regime.side == SIDE),
+            defect=(group - 2).clamp(0) * (not plain),
+            recognisable=each([view.recognisable for view in views]),
+        )
 
-    def _judge_loss(self, forward: course.Forward, bank: Bank) -> Tensor:
-        images, truth, indices = [], [], bank.draw(2 * self.batch)
+    def _judge_loss(self, forward: Forward, examples: TrainingSet) -> Tensor:
+        images, truth, indices = [], [], examples.draw(2 * self.batch)
         for group, part in enumerate(indices.chunk(4)):
             radius = math.exp(between(math.log(5), math.log(70))) if group else RADIUS
             images.append(
-                self.darkroom.poor(bank, part, radius, harm=0.3) if group else self.darkroom.original(bank, part)
+                self.augmenter.poor(examples, part, radius, harm=0.3)
+                if group
+                else self.augmenter.original(examples, part)
             )
-            truth.append(bank.native_r[part].clamp(max=min(radius, 64)))
-        eyes = torch.cat(images)
-        strips = relit(unwrapped(bank, indices, eyes, uniform(eyes, 0, 2)), chance(eyes, 0.3).float())
+            truth.append(examples.native_r[part].clamp(max=min(radius, 64)))
+        eyes, masks = torch.cat(images), examples.masks[indices, None, :SIDE, :SIDE].float()
+        strips = relit(
+            unwrapped(examples.circles[indices], eyes, masks, uniform(eyes, 0, 2)), chance(eyes, 0.3).float()
+        )
         votes = forward(strips)
         weights = F.adaptive_avg_pool2d(strips[:, 1:], (votes.shape[2], votes.shape[3]))
         estimate = (votes * weights).sum((1, 2, 3)) / (weights.sum((1, 2, 3)) + 1e-3)
         return F.smooth_l1_loss(estimate, (torch.cat(truth) / 32).log2(), beta=0.2)
-
-
-def calibrate(margins: np.ndarray, overlaps: np.ndarray, couples: np.ndarray) -> dict[str, float]:
-    """A band's exponent, gain and offset, from impostors' 0.5 − d and n / N, and a number for each two eyes.
-
-    The exponent gives small and large overlaps the same tail. The rest makes that tail a normal one.
-    """
-    if len(margins) < 20:
-        raise IrisError("too few pairs of different eyes to calibrate the code; give more eyes")
-    # Two eyes that are far too alike on average are one eye, which a database has under two names.
-    scores, couple = margins * overlaps**0.5, np.unique(couples, return_inverse=True)[1]
-    median, upper = np.quantile(scores, (0.5, 0.84))
-    true = (np.bincount(couple, scores) / np.bincount(couple))[couple] <= median + 5.5 * (upper - median)
-    margins, overlaps = margins[true], overlaps[true]
-    rarest = NormalDist().inv_cdf(1 - min(max(20 / len(margins), 2e-5), 0.1))
-    deviates = np.linspace(max(rarest - 1.2, 0.5), rarest, 12)
-    levels = [NormalDist().cdf(z) for z in deviates]
-    small = overlaps <= np.quantile(overlaps, 0.3)
-
-    def imbalance(exponent: float) -> float:
-        scores = margins * overlaps**exponent
-        return float(abs(np.quantile(scores[small], levels[:6]).mean() - np.quantile(scores, levels[:6]).mean()))
-
-    exponent = min(np.linspace(0.25, 0.6, 8), key=imbalance)
-    slope, offset = np.polyfit(deviates, np.quantile(margins * overlaps**exponent, levels), 1)
-    found = {"exponent": exponent, "gain": SIGMA / max(slope, 1e-3), "offset": offset}
-    return {name: round(float(value), 5) for name, value in found.items()}
-
-
-def _visible(strips: Tensor, responses: Tensor) -> Tensor:
-    return (F.adaptive_avg_pool2d(strips[:, 1:], (responses.shape[2], responses.shape[3])) > VISIBLE).float()

@@ -9,7 +9,7 @@ from iristools.errors import IrisError
 from iristools.geometry import Eye
 from iristools.quality.local import SHAPE, WINDOW, observations
 from iristools.rubbersheet import normalize
-from iristools.training.bank import Example
+from iristools.training.examples import Example
 
 STRIPS = 600  # at most
 PIXELS = 200_000

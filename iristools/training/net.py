@@ -9,18 +9,20 @@ from torch.nn import functional as F
 
 from iristools.alignment import SIDE
 from iristools.superres.net import FACTORS
-from iristools.training import course
-from iristools.training.bank import Bank, Example
-from iristools.training.camera import between, chance, photographed, resized, rounded, uniform
+from iristools.training.camera import between, chance, resized, rounded, through_camera, uniform
+from iristools.training.examples import Example, TrainingSet
+from iristools.training.pictures import cropped, joined, varied
 from iristools.training.srcnn import central, negative_psnr
+from iristools.training.task import Forward, TrainingTask
 
 SIZES = {2: (64, 4), 4: (48, 6), 8: (64, 9), 16: (64, 9)}  # width and blocks
 SMALL_SIDES = {2: 55, 4: 40, 8: 29, 16: 15}  # of the training crops, where the large ones fit
-CLEAN = {2: 0.68, 4: 0.55, 8: 0.55, 16: 0.55}  # the share of clean bicubic crops, so named to the network
+# The share of a batch that follows the paper protocol: aligned eyes, shrunk cleanly by a kernel that is named.
+PROTOCOL = {2: 0.45, 4: 0.25, 8: 0.25, 16: 0.25}
 BATCHES = {2: 128, 4: 96, 8: 96, 16: 128}
 
 
-class Course(course.Course):
+class NetTask(TrainingTask):
     parts: ClassVar[dict[str, dict[str, Any]]] = {
         f"x{scale}": {
             "architecture": "Restorer",
@@ -43,28 +45,29 @@ class Course(course.Course):
     def prepare(example: Example) -> Example:
         return central(example)
 
-    def loss(self, forward: course.Forward, bank: Bank, done: float) -> Tensor:
+    def loss(self, forward: Forward, examples: TrainingSet, done: float) -> Tensor:
         small_side, side = self._sides()
-        sharp, indices, corners = bank.crops(self.batch, side)
-        pupil = (bank.circles[indices, 0, :2] - corners)[..., None, None]
-        flipped = chance(sharp, 0.5)
-        sharp = torch.where(flipped, sharp.flip(3), sharp)
-        pupil[:, :1] = torch.where(flipped, side - 1 - pupil[:, :1], pupil[:, :1])
-        relit = chance(sharp, 0.3)
-        sharp = rounded(sharp ** (uniform(sharp, -0.3, 0.3) * relit).exp() * (1 + uniform(sharp, -0.4, 0.1) * relit))
+        count = round(PROTOCOL[self.scale] * self.batch)
+        aligned = cropped(examples, count, side, among=(examples.sizes == SIDE).all(1))
+        sharp = joined(aligned, varied(examples, self.batch - count, side))
+        image = sharp.image
+        protocol = torch.arange(self.batch, device=image.device)[:, None, None, None] < count
 
-        lot = uniform(sharp, 0, 1)
-        bicubic, bilinear = lot < CLEAN[self.scale], lot > 0.92
-        small = photographed(sharp, small_side, chance(sharp, 0.8).float())
-        truthful = chance(sharp, 0.985)  # an image may have been spoiled since its manifest was written
-        small = torch.where(bicubic & truthful, rounded(resized(sharp, small_side)), small)
-        small = torch.where(bilinear & truthful, rounded(resized(sharp, small_side, "bilinear")), small)
+        lot = uniform(image, 0, 1)
+        bicubic, bilinear = protocol | (lot < 0.1), ~protocol & (lot > 0.95)
+        small = through_camera(image, small_side, chance(image, 0.65).float())
+        truthful = chance(image, 0.985)  # an image may have been spoiled since its manifest was written
+        small = torch.where(bicubic & truthful, rounded(resized(image, small_side)), small)
+        small = torch.where(bilinear & truthful, rounded(resized(image, small_side, "bilinear")), small)
 
         shrink = small_side / side
-        error = 0.3 * torch.randn_like(pupil) * ~(bicubic | bilinear)  # of circles found in the small image
-        place = (pupil + 0.5) * shrink - 0.5 + error, bank.circles[indices, 1, 2, None, None, None] * shrink
-        located = bank.has_iris[indices, None, None, None] & chance(sharp, 0.85)
-        return negative_psnr(restored(forward, self.scale, small, side, (bicubic, bilinear, located), *place), sharp)
+        error = 0.3 * torch.randn_like(sharp.pupil) * ~(bicubic | bilinear)  # of circles found in the small image
+        place = (sharp.pupil + 0.5) * shrink - 0.5 + error, sharp.radius * shrink
+        located = sharp.has_iris & (protocol | chance(image, 0.5))
+        estimate = restored(forward, self.scale, small, side, (bicubic, bilinear, located), *place)
+        # Glints and lashes hold most of an image's error, but recognition reads only the iris.
+        iris = torch.where(protocol, 1, sharp.mask + 1e-3)
+        return (negative_psnr(estimate, image) + negative_psnr(estimate, image, iris)) / 2
 
     def _sides(self) -> tuple[int, int]:
         """Of the small and the large crops: mostly at the network's own factor, else anywhere in its range."""
@@ -78,7 +81,7 @@ class Course(course.Course):
 
 
 def restored(
-    forward: course.Forward,
+    forward: Forward,
     scale: int,
     small: Tensor,
     side: int,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from iristools.errors import IrisError
-from iristools.training.bank import Example
+from iristools.training.examples import Example
 
 
 def fit(examples: Sequence[Example], seed: int) -> dict[str, np.ndarray]:

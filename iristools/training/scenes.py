@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from iristools.training.bank import Bank, radius_at, sample
 from iristools.training.camera import blurred, chance, compressed, field, log_uniform, noisy, normal, uniform
+from iristools.training.examples import TrainingSet, radius_at, sample
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,11 @@ class Scene:
     framed: Tensor  # 1 within the source image, falling to 0 where it has ended
 
 
-def view(bank: Bank, indices: Tensor, shape: tuple[int, int], at: tuple[Tensor, Tensor], radius: Tensor) -> Scene:
+def view(
+    examples: TrainingSet, indices: Tensor, shape: tuple[int, int], at: tuple[Tensor, Tensor], radius: Tensor
+) -> Scene:
     """Views with the iris at the given x and y, of the given radius, rolled, mirrored, tilted and cut."""
-    circles, like = bank.circles[indices], radius
+    circles, like = examples.circles[indices], radius
     centre_x, centre_y, source_r = (circles[:, 1, index, None, None, None] for index in range(3))
     across = (torch.arange(shape[1], device=like.device) - at[0]) / radius
     down = (torch.arange(shape[0], device=like.device)[:, None] - at[1]) / radius
@@ -40,19 +42,21 @@ def view(bank: Bank, indices: Tensor, shape: tuple[int, int], at: tuple[Tensor, 
     held, beyond = [], torch.zeros_like(x)
     for axis, (position, centre) in enumerate(zip(source, (centre_x, centre_y), strict=True)):
         first, last = (centre + s * source_r * (uniform(like, 0.55, 1.3) + 99 * chance(like, 0.88)) for s in (-1, 1))
-        held.append(position.clamp(first.clamp(min=0), last.minimum(bank.sizes[indices, axis, None, None, None] - 1)))
+        held.append(
+            position.clamp(first.clamp(min=0), last.minimum(examples.sizes[indices, axis, None, None, None] - 1))
+        )
         beyond = beyond.maximum((held[-1] - position).abs())
     step = source_r / radius
-    layers = torch.cat([bank.pixels(indices), bank.masks[indices, None].float()], 1)
+    layers = torch.cat([examples.pixels(indices), examples.masks[indices, None].float()], 1)
     seen = sample(layers, *held)
     for level in (1, 2, 3):  # read from a smaller copy where the view shrinks much
         layers = F.avg_pool2d(layers, 2)
-        seen = torch.where(step > 0.8 * 2**level, sample(layers, *held, side=bank.images.shape[-1]), seen)
+        seen = torch.where(step > 0.8 * 2**level, sample(layers, *held, side=examples.images.shape[-1]), seen)
 
     def disc(circle: Tensor) -> Tensor:
         right, below = (source[axis] - circle[:, axis, None, None, None] for axis in (0, 1))
         inward = radius_at(circle, torch.atan2(below, right)) - torch.hypot(right, below)
-        return (inward / step + 0.5).clamp(0, 1) * bank.has_iris[indices, None, None, None]
+        return (inward / step + 0.5).clamp(0, 1) * examples.has_iris[indices, None, None, None]
 
     framed = (1 - beyond / source_r / uniform(like, 0.02, 0.6)).clamp(0, 1)
     return Scene(seen[:, :1], disc(circles[:, 0]), disc(circles[:, 1]), seen[:, 1:] * (beyond < step), x, y, framed)

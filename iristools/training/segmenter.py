@@ -10,15 +10,15 @@ from torch.nn import functional as F
 from iristools.resize import resize_mask
 from iristools.segmentation import locate, outline
 from iristools.segmentation.segment import MIN_VISIBLE
-from iristools.training import course
-from iristools.training.bank import Bank, Example
 from iristools.training.camera import between, chance, field, log_uniform, normal, uniform
+from iristools.training.examples import Example, TrainingSet
 from iristools.training.scenes import Scene, spoiled, view
+from iristools.training.task import Forward, TrainingTask
 
 LARGEST = 256  # side to which images are shrunk
 
 
-class Course(course.Course):
+class SegmenterTask(TrainingTask):
     parts: ClassVar[dict[str, dict[str, Any]]] = {
         "locator": {
             "architecture": "UNet",
@@ -42,21 +42,23 @@ class Course(course.Course):
         geometry = example.geometry and example.geometry.resized(example.image.shape, image.shape)
         return replace(example, image=image, mask=resize_mask(example.mask, image.shape), geometry=geometry)
 
-    def loss(self, forward: course.Forward, bank: Bank, done: float) -> Tensor:
-        indices = bank.draw(self.batch)
-        return (_locator_loss if self.part == "locator" else _outliner_loss)(forward, bank, indices)
+    def loss(self, forward: Forward, examples: TrainingSet, done: float) -> Tensor:
+        indices = examples.draw(self.batch)
+        return (_locator_loss if self.part == "locator" else _outliner_loss)(forward, examples, indices)
 
 
-def _locator_loss(forward: course.Forward, bank: Bank, indices: Tensor) -> Tensor:
+def _locator_loss(forward: Forward, examples: TrainingSet, indices: Tensor) -> Tensor:
     shape = [(96, 128), (128, 128), (128, 96)][int(between(0, 2.3))]
     radius = log_uniform(indices, 4.2, 80)
     too_close = chance(radius, 0.05)  # what the finer searches see of a large eye
     radius = torch.where(too_close, log_uniform(radius, 110, 300), radius)
     at_x, at_y = (side / 2 + uniform(radius, -1, 1) * (side / 2 - 0.4 * radius).abs() for side in shape[::-1])
-    scene = view(bank, indices, shape, (at_x, at_y), radius)
-    elsewhere = view(bank, bank.draw(len(indices), ~bank.has_iris), shape, (at_x, at_y), log_uniform(radius, 20, 90))
+    scene = view(examples, indices, shape, (at_x, at_y), radius)
+    elsewhere = view(
+        examples, examples.draw(len(indices), ~examples.has_iris), shape, (at_x, at_y), log_uniform(radius, 20, 90)
+    )
     backdrop = torch.where(
-        chance(radius, 0.5) & ~bank.has_iris.all(), elsewhere.image, 0.5 + 0.1 * field(scene.image, 6)
+        chance(radius, 0.5) & ~examples.has_iris.all(), elsewhere.image, 0.5 + 0.1 * field(scene.image, 6)
     )
     pasted = torch.lerp(backdrop, scene.image, scene.framed)
     scene = spoiled(replace(scene, image=torch.where(chance(radius, 0.7), pasted, scene.image)), radius.clamp(max=34))
@@ -72,12 +74,12 @@ def _locator_loss(forward: course.Forward, bank: Bank, indices: Tensor) -> Tenso
     return (missed * (0.15 + 2 * share) + 2 * misplaced * share).sum() / len(indices)
 
 
-def _outliner_loss(forward: course.Forward, bank: Bank, indices: Tensor) -> Tensor:
+def _outliner_loss(forward: Forward, examples: TrainingSet, indices: Tensor) -> Tensor:
     radius = outline.RADIUS * normal(indices, 0.08).exp()
     astray = chance(radius, 0.1)  # a false proposal: some small thing near an eye
     radius = torch.where(astray, radius * log_uniform(radius, 3, 10), radius)
     at_x, at_y = ((outline.SIDE - 1) / 2 + radius * normal(radius, 0.07 + 0.8 * astray) for _ in "xy")
-    scene = view(bank, indices, (outline.SIDE, outline.SIDE), (at_x, at_y), radius)
+    scene = view(examples, indices, (outline.SIDE, outline.SIDE), (at_x, at_y), radius)
     framed = scene.framed > 0.99
     scene = replace(scene, image=scene.image * (framed | chance(radius, 0.85)))
     scene = spoiled(scene, radius.clamp(max=outline.RADIUS))

@@ -7,14 +7,14 @@ import torch
 from torch import Tensor
 
 from iristools.superres.srcnn import MARGIN
-from iristools.training import course
-from iristools.training.bank import Bank, Example
 from iristools.training.camera import between, chance, resized, rounded
+from iristools.training.examples import Example, TrainingSet
+from iristools.training.task import Forward, TrainingTask
 
 LARGEST = 320  # side of an image that is kept
 
 
-class Course(course.Course):
+class SrcnnTask(TrainingTask):
     parts: ClassVar[dict[str, dict[str, Any]]] = {
         f"x{factor}": {"architecture": "Srcnn", "arguments": {}} for factor in (2, 4, 8, 16)
     }
@@ -29,8 +29,8 @@ class Course(course.Course):
     def prepare(example: Example) -> Example:
         return central(example)
 
-    def loss(self, forward: course.Forward, bank: Bank, done: float) -> Tensor:
-        blurred, sharp = patches(bank, self.batch, 45, int(self.part[1:]))
+    def loss(self, forward: Forward, examples: TrainingSet, done: float) -> Tensor:
+        blurred, sharp = patches(examples, self.batch, 45, int(self.part[1:]))
         return negative_psnr(forward(blurred), sharp[..., MARGIN:-MARGIN, MARGIN:-MARGIN], pooled=True)
 
 
@@ -43,11 +43,11 @@ def central(example: Example) -> Example:
     return replace(example, image=image, mask=mask, geometry=example.geometry and example.geometry.moved(-left, -top))
 
 
-def patches(bank: Bank, count: int, side: int, factor: int) -> tuple[Tensor, Tensor]:
+def patches(examples: TrainingSet, count: int, side: int, factor: int) -> tuple[Tensor, Tensor]:
     """Patches after shrinking and enlarging, and before. They are cut afterwards, so they have no borders."""
     small = max(64 // factor, 10)
     whole = small * factor + int(between(0, 2))  # an odd pixel, so that the grids slide against each other
-    sharp = bank.crops(count, whole)[0]
+    sharp = examples.crops(count, whole)[0][:, :1]
     sharp = torch.where(chance(sharp, 0.5), sharp.flip(3), sharp)
     blurred = rounded(resized(rounded(resized(sharp, small)), whole))
     start = (whole - side) // 2 + int(between(-4, 5))
@@ -56,7 +56,8 @@ def patches(bank: Bank, count: int, side: int, factor: int) -> tuple[Tensor, Ten
     ]
 
 
-def negative_psnr(estimate: Tensor, truth: Tensor, *, pooled: bool = False) -> Tensor:
-    """Minus the mean PSNR of the images, or if `pooled` that of their mean squared error."""
-    errors = ((estimate - truth) ** 2).mean((1, 2, 3))
+def negative_psnr(estimate: Tensor, truth: Tensor, weights: Tensor | None = None, *, pooled: bool = False) -> Tensor:
+    """Minus the mean PSNR of the images, or if `pooled` that of their mean squared error. Pixels may have weights."""
+    errors = (estimate - truth) ** 2
+    errors = (errors if weights is None else errors * weights / weights.mean((1, 2, 3), True)).mean((1, 2, 3))
     return (10 * torch.log10((errors.mean() if pooled else errors) + 1e-5)).mean()

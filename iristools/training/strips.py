@@ -9,46 +9,46 @@ from torch.nn import functional as F
 from iristools.alignment import RADIUS, SIDE
 from iristools.encoding.learned import GRID
 from iristools.model import Model
-from iristools.networks.exchange import restore
-from iristools.training.bank import Bank, radius_at, sample
 from iristools.training.camera import (
     between,
     blurred,
     chance,
     field,
     normal,
-    photographed,
     resized,
     rounded,
+    through_camera,
     uniform,
 )
+from iristools.training.examples import TrainingSet, radius_at
+from iristools.training.loop import mixed_precision
 from iristools.training.net import restored
+from iristools.training.networks.exchange import restore
 
 BLUR_RADIUS = 0.45  # a Gaussian blur of σ iris radii leaves the detail of a sharp iris of radius 0.45 / σ
 
 
-class Darkroom:
-    """Makes the poorer versions of a bank's eyes, with the super-resolution model that users will have."""
+class StripAugmenter:
+    """Makes the poorer versions of a set's eyes, with the super-resolution model that users will have."""
 
     def __init__(self, model: Model, device: str) -> None:
         self.device = device
         self.networks = {int(part[1:]): restore(model, part).to(device) for part in model.parts}
-        self._clean: dict[tuple[Bank, int], Tensor] = {}
 
-    def original(self, bank: Bank, indices: Tensor) -> Tensor:
-        return bank.pixels(indices)[..., :SIDE, :SIDE]
+    def original(self, examples: TrainingSet, indices: Tensor) -> Tensor:
+        return examples.pixels(indices)[..., :SIDE, :SIDE]
 
-    def clean(self, bank: Bank, indices: Tensor, side: int) -> Tensor:
-        """The eyes shrunk to a side and restored. That has no random part, so it is done once."""
-        if (bank, side) not in self._clean:
-            everything = torch.arange(len(bank.images), device=self.device).split(64)
-            parts = (self._enlarged(bank, i, rounded(resized(self.original(bank, i), side)), True) for i in everything)
-            self._clean[bank, side] = torch.cat([(255 * part).round().byte() for part in parts])
-        return self._clean[bank, side][indices] / 255
+    def typical(self, examples: TrainingSet, indices: Tensor, side: int) -> Tensor:
+        """The eyes shrunk to a side and restored, unless they have about as little detail already."""
+        images = self.original(examples, indices)
+        sharper = examples.native_r[indices] > 2 * RADIUS * side / SIDE
+        if sharper.any():
+            images[sharper] = self._enlarged(examples, indices[sharper], rounded(resized(images[sharper], side)), True)
+        return images
 
-    def poor(self, bank: Bank, indices: Tensor, radius: float, *, harm: float = 0.5) -> Tensor:
+    def poor(self, examples: TrainingSet, indices: Tensor, radius: float, *, harm: float = 0.5) -> Tensor:
         """The eyes with the detail of this iris radius, for want of pixels or of focus."""
-        images, route = self.original(bank, indices), between(0, 1)
+        images, route = self.original(examples, indices), between(0, 1)
         if route < 0.3:  # video: more pixels, but blurred and noisy, and perhaps sharpened by fusion
             side = min(_side(radius * between(1.5, 4)), SIDE)
             sigma = BLUR_RADIUS * RADIUS * side / SIDE / radius * uniform(images, 0.8, 1.1)
@@ -59,54 +59,66 @@ class Darkroom:
             small = small + uniform(images, 0, 8 / 255) * torch.randn_like(small)
             small = small + uniform(images, -2, 2).clamp(0) * (small - blurred(small, sigma, 0 * sigma, 0 * sigma))
             return rounded(resized(rounded(small), SIDE, "bilinear"))
-        small = photographed(images, _side(radius), harm * chance(images, 0.6) * uniform(images, 0.3, 1))
-        if route < 0.6 and small.shape[-1] * 1.2 < SIDE:
-            return self._enlarged(bank, indices, small, False)
-        return rounded(resized(small, SIDE, "bicubic" if route < 0.8 else "bilinear"))
+        small = through_camera(images, _side(radius), harm * chance(images, 0.6) * uniform(images, 0.3, 1))
+        if route < 0.4 and small.shape[-1] * 1.2 < SIDE:
+            return self._enlarged(examples, indices, small, False)
+        return rounded(resized(small, SIDE, "bicubic" if route < 0.7 else "bilinear"))
 
     @torch.no_grad()
-    def _enlarged(self, bank: Bank, indices: Tensor, small: Tensor, clean: bool) -> Tensor:
+    def _enlarged(self, examples: TrainingSet, indices: Tensor, small: Tensor, clean: bool) -> Tensor:
         shrink = small.shape[-1] / SIDE
         scale = min(self.networks, key=lambda scale: abs(math.log(scale * shrink)))
-        pupil = (bank.circles[indices, 0, :2, None, None] + 0.5) * shrink - 0.5
+        pupil = (examples.circles[indices, 0, :2, None, None] + 0.5) * shrink - 0.5
         yes = small.new_ones(len(small), 1, 1, 1, dtype=torch.bool)
 
         def forward(planes: Tensor) -> Tensor:
-            with torch.autocast(self.device, torch.float16, enabled=self.device == "cuda"):
+            with mixed_precision(self.device):
                 return self.networks[scale](planes.contiguous(memory_format=torch.channels_last))
 
         return rounded(restored(forward, scale, small, SIDE, (yes & clean, ~yes, yes), pupil, yes * RADIUS * shrink))
 
 
-def unwrapped(bank: Bank, indices: Tensor, images: Tensor, error: Tensor) -> Tensor:
-    """Strips and masks (n, 2, 32, 256), from circles that are off by about `error` pixels."""
-    rows, columns = 2 * GRID[0], 2 * GRID[1]
-    angle = (torch.arange(columns, device=images.device) + 0.5) * (2 * math.pi / columns) + normal(images, 0.03)
-    angle = angle + normal(images, 0.006 * (error > 0)) * torch.sin(2 * angle + uniform(images, 0, 2 * math.pi))
-    depth = torch.arange(1, rows + 1, device=images.device)[:, None] / (rows + 1)
-    depth = depth ** normal(images, 0.07 * (error > 0)).exp()  # dilation does not stretch the iris evenly
+def unwrapped(circles: Tensor, images: Tensor, masks: Tensor, error: Tensor) -> Tensor:
+    """`rubbersheet.normalize` on the code's grid, from circles that are off by about `error` pixels.
 
-    def boundary(index: int, sigma: Tensor) -> tuple[Tensor, Tensor]:
-        circle = bank.circles[indices, index]
+    The images give the first plane of the result, and the masks (n, any number, side, side) the others.
+    """
+    rows, columns, off = 2 * GRID[0], 2 * GRID[1], error > 0
+    angle = (torch.arange(columns, device=images.device) + 0.5) * (2 * math.pi / columns) + normal(images, 0.03 * off)
+    aslant = 0.006 * off * (1 + 2 * chance(images, 0.2))  # a view from the side is never quite undone
+    angle = angle + normal(images, aslant) * torch.sin(2 * angle + uniform(images, 0, 2 * math.pi))
+    depth = torch.arange(1, rows + 1, device=images.device)[:, None] / (rows + 1)
+    depth = depth ** normal(images, 0.07 * off).exp()  # dilation does not stretch the iris evenly
+
+    def boundary(circle: Tensor, sigma: Tensor) -> Tensor:
+        """(n, 1, columns, x and y), from −1 to 1 across the image."""
         a, b = (circle[:, term, None, None, None] for term in (3, 4))
         seen = angle - a * (2 * angle).sin() + b * (2 * angle).cos()  # as the rubber sheet undoes foreshortening
         radius = radius_at(circle, seen) + normal(images, sigma)
         x, y = (circle[:, axis, None, None, None] + normal(images, sigma) for axis in (0, 1))
-        return x + radius * seen.cos(), y + radius * seen.sin()
+        return (torch.stack([x + radius * seen.cos(), y + radius * seen.sin()], -1)[:, 0] + 0.5) * (2 / SIDE) - 1
 
-    x, y = (torch.lerp(*ends, depth) for ends in zip(boundary(0, 0.6 * error), boundary(1, error), strict=True))
-    strip = F.avg_pool2d(sample(images, x, y), 2)
-    x, y = F.avg_pool2d(x, 2), F.avg_pool2d(y, 2)
+    def read(layers: Tensor, grid: Tensor, outside: str = "border") -> Tensor:
+        return F.grid_sample(layers, grid, padding_mode=outside, align_corners=False)
+
+    inner, outer, depth = boundary(circles[:, 0], 0.6 * error), boundary(circles[:, 1], error), depth[:, 0, ..., None]
+    strip = read(images, torch.lerp(inner, outer, depth))
+    strip = (strip[:, :, ::2, ::2] + strip[:, :, 1::2, ::2] + strip[:, :, ::2, 1::2] + strip[:, :, 1::2, 1::2]) / 4
+    inner, outer, depth = (
+        (inner[:, :, ::2] + inner[:, :, 1::2]) / 2,
+        (outer[:, :, ::2] + outer[:, :, 1::2]) / 2,
+        depth[:, ::2],
+    )
+    grid = torch.lerp(inner, outer, depth + 0.5 / (rows + 1))
+    others = [read(masks[:, 1:], grid)] if masks.shape[1] > 1 else []
     # Lids are never masked exactly, and the outline of a mask must not become part of an identity.
-    slip = error / RADIUS * (normal(images, 3) * (y - SIDE / 2) + normal(images, 2) * (x - SIDE / 2))
-    masks = bank.masks[indices, None].float()
-    mask = sample(masks, x, y + slip * depth[:, :, ::2], outside="zeros")
-    return torch.cat([strip, (mask > 0.5).float()], 1)
+    grid[..., 1:] += depth * error / RADIUS * (normal(images, 3) * grid[..., 1:] + normal(images, 2) * grid[..., :1])
+    return torch.cat([strip, read(masks[:, :1], grid, "zeros") > 0.5, *others], 1)
 
 
 def relit(strips: Tensor, strength: Tensor) -> Tensor:
     """Strips under another light, with noise, glints that the mask missed, and more hidden."""
-    image, mask = strips.split(1, 1)
+    image, mask = strips[:, :1], strips[:, 1:2]
     angle = torch.arange(GRID[1], device=image.device) * (2 * math.pi / GRID[1])
     depth = torch.linspace(0, 1, GRID[0], device=image.device)[:, None]
     slant = (
@@ -118,7 +130,7 @@ def relit(strips: Tensor, strength: Tensor) -> Tensor:
     spots = (field(image, 8, 48) - 2.1).clamp(0, 0.3) * normal(image, 1) * chance(image, 0.3) * strength
     lid = torch.cos(angle - math.pi / 2 - math.pi * chance(image, 0.7) + normal(image, 0.2)) * (0.4 + 0.6 * depth)
     hidden = lid > uniform(image, 0.2, 0.9) + chance(image, 0.8)
-    return torch.cat([(image + spots).clamp(0, 1), mask * ~hidden], 1)
+    return torch.cat([(image + spots).clamp(0, 1), mask * ~hidden, strips[:, 2:]], 1)
 
 
 def _side(radius: float) -> int:

@@ -1,0 +1,1 @@
+"""What `import iristools` offers. The commands call the same code."""

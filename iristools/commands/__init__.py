@@ -1,0 +1,1 @@
+"""What each verb does: the API joined to files, through the one parallel map."""

@@ -1,0 +1,173 @@
+"""iris-prep: images and videos to eyes."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from iristools.alignment import align, is_whole
+from iristools.commands.devices import placement
+from iristools.commands.labelling import Labelling
+from iristools.commands.sequences import Frame, find_in_frame, measured, screened, tracked, video_frames
+from iristools.errors import IrisError, UnreadableError, UnusableError
+from iristools.files.foreign.annotations import Annotation, Circles, mask_files
+from iristools.files.images import decode_mask, read_file
+from iristools.files.models import load_model
+from iristools.files.samples.columns import GEOMETRY
+from iristools.files.samples.patterns import suggestions
+from iristools.files.samples.plain import PlainSet, is_video
+from iristools.files.samples.sample import Sample
+from iristools.files.sets import SampleSet, open_samples
+from iristools.files.sources import digest
+from iristools.geometry import Eye, Shape
+from iristools.model import Model
+from iristools.resize import resize_mask
+from iristools.runtime.loop import Outcome, attempt, gathered, pack, publish, sharded
+from iristools.runtime.parallel import parallel_map
+from iristools.runtime.run import Run, log
+from iristools.segmentation.segment import automatic_mask, segment
+
+
+@dataclass(frozen=True)
+class Still:
+    """An image, with what the user knows of it."""
+
+    sample: Sample
+    annotation: Annotation | None
+    mask: Path | None
+
+
+class Given:
+    """The user's circles and masks, for images whose keys start below the folders `root`."""
+
+    def __init__(self, circles: Path | None, masks: Path | None, root: Sequence[str]) -> None:
+        self.circles = Circles(circles, root) if circles else None
+        self.masks, self._mask_folder = mask_files(masks, root) if masks else None, masks
+
+    def claimed(self, samples: Iterable[Sample]) -> Iterator[Sample]:
+        """Every image claims its own, even one that --subjects or --shard drops, so that no other can take it."""
+        for sample in samples:
+            if self.circles:
+                self.circles.entry(sample.key)
+            if self.masks:
+                self.masks.find(sample.key)
+            yield sample
+
+    def still(self, sample: Sample) -> Still:
+        mask = self.masks.find(sample.key) if self.masks else None
+        if self.masks and mask is None:
+            raise IrisError(f"{self._mask_folder}: no mask for {sample.key}; name each as its image, folders included")
+        return Still(sample, self.circles.find(sample.key) if self.circles else None, mask)
+
+
+@dataclass(frozen=True)
+class Preparation:
+    model: Model
+    align: bool
+    whole: bool
+    run: Run
+
+    def __call__(self, task: Still | Frame) -> Outcome | Frame:
+        if isinstance(task, Frame):
+            return find_in_frame(task, self.model, self.finish, self.run)
+        outcome = attempt(partial(self._still, task), task.sample)
+        sample = outcome.sample
+        if not sample.ok and sample.image is not None:  # kept for people to look at, but not as its source was
+            stale = dict.fromkeys((*GEOMETRY, "confidence"), "")
+            sample = Sample(sample.row | stale, sample.pixels()) if outcome.tried else sample.bare()
+        return replace(outcome, sample=pack(sample, self.run))
+
+    def finish(self, sample: Sample, eye: Eye) -> Outcome:
+        """Record an eye, aligned if asked for."""
+        native_r = eye.geometry.iris.r / sample.enlarged
+        if self.whole and not is_whole(eye.geometry, eye.image.shape):
+            return Outcome(sample.bare().noting(status="excluded", reason="not whole"))
+        if self.align:
+            eye = align(eye)
+            native_r = min(native_r, eye.geometry.iris.r)
+            stale = {name: "" for name in ("original_size", "degradation") if name in sample.row}
+            sample = sample.noting(enlarged=eye.geometry.iris.r / native_r, **stale)
+        if not eye.mask.any():
+            raise UnusableError("no visible iris")
+        return measured(sample.holding(eye).noting(native_r=native_r), eye)
+
+    def _still(self, task: Still, sample: Sample) -> Outcome:
+        image, given = sample.pixels(), task.annotation
+        mask = _given_mask(task.mask, image.shape) if task.mask else None
+        if given is None:
+            found = segment(image, self.model)
+            eye = found.eye if mask is None else replace(found.eye, mask=mask)
+            return self.finish(sample.noting(confidence=round(found.confidence, 3)), eye)
+        if given.geometry is None:
+            raise UnusableError("no circles given")
+        pupil = given.geometry.pupil
+        if not (0 <= pupil.x < image.shape[1] and 0 <= pupil.y < image.shape[0]):
+            raise IrisError("its pupil lies outside the image; are the circles for this image size?")
+        if mask is None:
+            mask = given.mask(image.shape) if given.lids else automatic_mask(image, given.geometry, self.model)
+        return self.finish(sample, Eye(image, mask, given.geometry))
+
+
+@dataclass(frozen=True)
+class PrepOptions:
+    labelling: Labelling = field(default_factory=Labelling)
+    circles: Path | None = None
+    masks: Path | None = None
+    model: Path | None = None
+    align: bool = False
+    whole: bool = False
+
+
+def prep(inputs: Sequence[Path], options: PrepOptions, run: Run) -> None:
+    publish(prepared(open_samples(inputs, "images", "eyes"), options, run), run)
+
+
+def prepared(source: SampleSet, options: PrepOptions, run: Run) -> SampleSet:
+    labelling = options.labelling
+    if source.plain and not (labelling.labels or labelling.pattern):
+        _explain_labels(source.plain)
+    given = Given(options.circles, options.masks, source.plain.root.parts if source.plain else ())
+    count = None if labelling.subjects else source.count
+    source = sharded(replace(source, samples=labelling.apply(given.claimed(source.samples)), count=count), run)
+    segmenter = load_model(options.model, "segmenter")
+    files = {"circles": options.circles, "masks": options.masks, "labels": labelling.labels}
+    recorded = (
+        {name: digest(path) if path.is_file() else True for name, path in files.items() if path}
+        | {"model": segmenter.digest, "align": options.align, "whole": options.whole, "sequences": labelling.sequences}
+        | {"subjects": labelling.subjects, "pattern": labelling.pattern and labelling.pattern.pattern}
+    )
+    work = Preparation(placement(run)(segmenter) or segmenter, options.align, options.whole, run)
+    outcomes = screened(tracked(parallel_map(work, _tasks(source.samples, given), run)), by_folder=labelling.sequences)
+    return gathered(outcomes, source, source.header.after("iris-prep", recorded, kind="eyes"), run)
+
+
+def _given_mask(path: Path, shape: Shape) -> np.ndarray:
+    """A mask of the whole image. It may have been squeezed into a square, as networks' outputs often are."""
+    try:
+        mask = decode_mask(read_file(path))
+    except UnreadableError as error:
+        raise UnreadableError(f"its mask {path}: {error}") from None
+    stretch = mask.shape[0] * shape[1] / (mask.shape[1] * shape[0])
+    if abs(stretch - 1) > 0.05 and mask.shape[0] != mask.shape[1]:
+        raise IrisError(f"{path} has other proportions; give masks of the whole images, not of strips")
+    return resize_mask(mask, shape)
+
+
+def _explain_labels(plain: PlainSet) -> None:
+    if plain.label_origin:
+        log.info("labels from %s", plain.label_origin)
+        return
+    for line in ("no labels, since the folders can be read in several ways:", *suggestions(plain.keys)):
+        log.warning("%s", line)
+
+
+def _tasks(samples: Iterable[Sample], given: Given) -> Iterator[Still | Frame]:
+    for sample in samples:
+        if not is_video(sample):
+            yield given.still(sample)
+        elif given.circles or given.masks:
+            raise IrisError(f"{sample.key}: --circles and --masks are for images, not videos")
+        else:
+            yield from video_frames(sample)

@@ -1,0 +1,138 @@
+"""The parts of iris-prep that are particular to sequences: frames in, and a screened track for each eye out."""
+
+import pickle
+import tempfile
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, groupby
+from pathlib import Path
+from typing import Any
+
+from iristools.alignment import surroundings
+from iristools.errors import UnreadableError, UnusableError
+from iristools.files.samples.sample import Sample, capture_hash
+from iristools.files.sources import digest
+from iristools.files.video import read_frames
+from iristools.geometry import Circle, Eye
+from iristools.model import Model
+from iristools.runtime.loop import UNREADABLE, Outcome, pack
+from iristools.runtime.parallel import batched
+from iristools.runtime.run import Run
+from iristools.segmentation.outline import NO_EYE
+from iristools.segmentation.screening import frame_measures, screen
+from iristools.segmentation.segment import find_eyes
+from iristools.segmentation.tracking import EYES, Tracker
+
+NEIGHBOURS = 64  # frames among which one is judged dark or blurred
+REACH = 2  # iris radii of a frame that are kept around each eye
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One frame of a video: first its pixels, and after the search what was found in it."""
+
+    video: Sample
+    stream: int
+    index: int
+    eyes: tuple[tuple[Circle, Outcome], ...] = ()  # each with its place in the whole frame
+    reason: str = ""  # why there are none
+
+
+def video_frames(video: Sample) -> Iterator[Frame]:
+    path = video.image
+    assert isinstance(path, Path)
+    counts = Counter[int]()
+    try:
+        for stream, index, pixels in read_frames(path):
+            if not counts:
+                video = video.noting(capture=digest(path))
+            counts[stream] += 1
+            yield Frame(replace(video, image=pixels), stream, index, reason="damaged frame" * (pixels is None))
+    except UnreadableError as error:
+        yield Frame(video.bare(), 0, counts[0], reason=f"{UNREADABLE}{error}")
+
+
+def find_in_frame(frame: Frame, model: Model, finish: Callable[[Sample, Eye], Outcome], run: Run) -> Frame:
+    if frame.reason:
+        return frame
+    video, eyes = frame.video.bare(), []
+    try:
+        for found in find_eyes(frame.video.pixels(), model, most=EYES):
+            iris = found.eye.geometry.iris
+            sample = video.noting(frame=frame.index, frame_x=round(iris.x, 1), frame_y=round(iris.y, 1))
+            outcome = finish(sample.noting(confidence=round(found.confidence, 3)), surroundings(found.eye, REACH))
+            eyes.append((iris, replace(outcome, sample=pack(outcome.sample, run))))
+    except UnusableError as error:
+        return replace(frame, video=video, eyes=tuple(eyes), reason=str(error))
+    return replace(frame, video=video, eyes=tuple(eyes))
+
+
+def measured(sample: Sample, eye: Eye) -> Outcome:
+    """An outcome with the measures that `screened` needs, if the sample is a frame."""
+    is_frame = sample.sequence != sample.key or "frame" in sample.row
+    return Outcome(sample, frame_measures(eye) if is_frame else None)
+
+
+def tracked(results: Iterable[Outcome | Frame]) -> Iterator[Outcome]:
+    """Stills as they are, and each video as one sequence after another."""
+
+    def video_of(result: Outcome | Frame) -> str | None:
+        return result.video.key if isinstance(result, Frame) else None
+
+    for video, group in groupby(results, video_of):
+        same_kind: Iterable[Any] = group
+        yield from _tracks(same_kind) if video else same_kind
+
+
+def screened(outcomes: Iterable[Outcome], *, by_folder: bool) -> Iterator[Outcome]:
+    """Fail the frames that are much darker or more blurred than their neighbours."""
+    for _, sequence in groupby(outcomes, lambda outcome: outcome.sample.sequence):
+        recording = ""
+        for part in batched(sequence, NEIGHBOURS):
+            recording = recording or part[0].sample.row.get("capture", "")
+            reasons = iter(screen([outcome.value for outcome in part if outcome.value]))
+            for outcome in part:
+                sample = outcome.sample.noting(recording=recording) if by_folder else outcome.sample
+                reason = outcome.value and next(reasons)
+                yield Outcome(sample.failed(reason) if reason else sample, tried=outcome.tried)
+
+
+def _tracks(frames: Iterable[Frame]) -> Iterator[Outcome]:
+    """The frames wait on disk: only the video's end tells how many eyes it shows."""
+    trackers, seen, count = defaultdict[int, Tracker](Tracker), Counter[tuple[int, int]](), 0
+    with tempfile.TemporaryFile() as spool:
+        for frame in frames:
+            if frame.reason.startswith(UNREADABLE) and not count:
+                yield Outcome(frame.video.noting(image="").failed(frame.reason))
+                return
+            numbers = trackers[frame.stream].assign([iris for iris, _ in frame.eyes])
+            pickle.dump((frame, numbers), spool)
+            count += 1
+            seen.update((frame.stream, number) for number in numbers)
+        # Something that is seen far more rarely than an eye is not the other eye.
+        most = {stream: max(seen[stream, number] for number in range(EYES)) for stream in sorted(trackers)}
+        real = [(s, n) for s in most for n in range(EYES) if 10 * seen[s, n] >= most[s] and (most[s] or n == 0)]
+        for name, (stream, number) in enumerate(real):
+            spool.seek(0)
+            for frame, numbers in (pickle.load(spool) for _ in range(count)):
+                if frame.stream == stream:
+                    lost = Outcome(frame.video.noting(frame=frame.index).failed(frame.reason or NO_EYE))
+                    found = (outcome for (_, outcome), n in zip(frame.eyes, numbers, strict=True) if n == number)
+                    yield _named(next(chain(found, [lost])), frame, f"eye{name}", several=len(real) > 1)
+
+
+def _named(outcome: Outcome, frame: Frame, track: str, *, several: bool) -> Outcome:
+    video, sample = frame.video, outcome.sample
+    key = f"{video.key}/{track}/{frame.index:06d}"
+    capture = capture_hash(f"{video.key}/{track}", video.row["capture"].encode())
+    eye = video.row.get("eye", "")
+    sample = sample.noting(
+        path=key,
+        image="",
+        sequence=f"{video.key}/{track}",
+        eye=f"{eye}/{track}" if eye and several else eye,
+        capture=capture,
+        recording=capture,
+    )
+    return replace(outcome, sample=sample.packed(compress=False))  # already PNG: this only names the files

@@ -1,0 +1,1 @@
+"""Sets of samples: one sample, folders, streams, plain images, and their labels."""

@@ -1,0 +1,1 @@
+"""Score files, ours and those of other programs."""

@@ -1,0 +1,1 @@
+"""The back end of `--device cuda`: networks and the matcher through torch."""

@@ -1,1 +1,0 @@
-"""What each command does: its algorithms joined to files, through the one parallel map."""
