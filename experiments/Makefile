@@ -15,8 +15,8 @@ SHELL := bash
 .SECONDEXPANSION:
 MAKEFLAGS += --no-builtin-rules
 
-.PHONY: all super-resolution fusion recognition safety
-all: super-resolution fusion recognition safety
-super-resolution fusion recognition safety: %: $(WORK)/%.md
+.PHONY: all super-resolution fusion recognition cameras
+all: super-resolution fusion recognition cameras
+super-resolution fusion recognition cameras: %: $(WORK)/%.md
 
-include $(addprefix $(HERE)/,data.mk models.mk super-resolution.mk fusion.mk recognition.mk)
+include $(addprefix $(HERE)/,data.mk models.mk super-resolution.mk fusion.mk recognition.mk cameras.mk)

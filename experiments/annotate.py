@@ -12,6 +12,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from skimage.measure import CircleModel, ransac
 
 from iristools.files.images import decode_image, decode_mask, encode_png
 from iristools.files.samples.sample import geometry_columns
@@ -34,17 +35,16 @@ def mmu(images: Path, masks: Path) -> Iterator[tuple[Path, Path]]:
                 yield image, masks / str(subject - (subject > 4)) / other / f"{index}.bmp"
 
 
-def consensus(points: np.ndarray, allowed, tolerance: float) -> tuple[Circle, np.ndarray]:
-    """The allowed circle on which most points lie, by random triples, and those points."""
-    rng, best = np.random.default_rng(0), np.zeros(len(points), bool)
-    for _ in range(150):
-        circle = fit_circle(*points[rng.choice(len(points), 3)].T)
-        on = np.abs(np.hypot(*(points - (circle.x, circle.y)).T) - circle.r) < tolerance
-        if on.sum() > best.sum() and allowed(circle):
-            best = on
-    if not best.any():
+def consensus(points: np.ndarray, allowed, tolerance: float) -> np.ndarray:
+    """The points on the allowed circle that holds the most of them."""
+
+    def valid(model: CircleModel, _) -> bool:
+        return bool(model) and allowed(Circle(*model.center, model.radius))
+
+    model, on = ransac(points, CircleModel, 3, tolerance, is_model_valid=valid, max_trials=150, rng=0)
+    if not model:
         raise ValueError("no circle fits")
-    return fit_circle(*points[best].T), points[best]
+    return points[on]
 
 
 def fit(image: np.ndarray, mask: np.ndarray) -> Geometry:
@@ -57,7 +57,7 @@ def fit(image: np.ndarray, mask: np.ndarray) -> Geometry:
     half_width = np.ptp(edge[:, 0]) / 2
     grey = cv2.erode(image, np.ones((5, 5)))[tuple(np.clip(edge, 0, None).astype(int).T[::-1].clip(0, [[239], [319]]))]
     inner = edge[(depth > 0.08 * half_width) & (grey < np.median(image[mask]) * 0.8)]
-    _, inner = consensus(inner, lambda c: 0.15 < c.r / half_width < 0.8, 0.025 * half_width)
+    inner = consensus(inner, lambda c: 0.15 < c.r / half_width < 0.8, 0.025 * half_width)
     pupil = fit_contour(*inner.T, count=1)
 
     def around_pupil(circle: Circle) -> bool:
@@ -65,7 +65,7 @@ def fit(image: np.ndarray, mask: np.ndarray) -> Geometry:
         return centred and 0.93 < circle.r / half_width < 1.25
 
     sideways = np.abs(edge[:, 1] - pupil.y - 0.15 * half_width) < 0.7 * half_width  # clear of most lids
-    iris, _ = consensus(edge[(depth < 2) & sideways], around_pupil, 0.03 * half_width)
+    iris = fit_circle(*consensus(edge[(depth < 2) & sideways], around_pupil, 0.03 * half_width).T)
     on_iris = np.abs(np.hypot(*(edge - (iris.x, iris.y)).T) - iris.r) < 0.03 * half_width
     return Geometry(pupil, fit_circle(*edge[on_iris].T))
 

@@ -70,20 +70,19 @@ $(FUSION)-pooled/%.csv: $(foreach seed,$(SEEDS),$(FUSION)/8-1-$(seed)+target+%+g
 $(WORK)/fusion-det.svg: $(foreach how,mean gq lq robust,$(FUSION)-pooled/$(how).csv)
 	iris-eer $^ $(foreach name,$(basename $(^F)),--name '$(name), simulated') --det $@ -o /dev/null
 
-# One real video, cut into sequences of 20 frames that are given captures of their own, so that they compare.
+# One real video, cut into sequences of 20 frames.
 $(FUSION)/video/manifest.csv:
-	iris-prep $(DATA)/deepvog/demo.mp4 | iris-normalize -o $(@D)
+	iris-prep $(DATA)/deepvog/demo.mp4 --cut 20 --max-failed 1 -o $(@D)
 
-$(FUSION)/video/cut.csv: $(FUSION)/video/manifest.csv
-	awk -F, -v OFS=, 'NR == 1 {sub("recording", "whole")} NR > 1 {$$6 = $$7 = "cut" int((NR - 2) / 20)} 1' $< > $@
+restoring.frames := iris-normalize
+restoring.lq := iris-normalize | iris-fuse --method lq
 
-$(FUSION)/video-%.csv: $(FUSION)/video/cut.csv
-	$(if $(fusing.$*),iris-fuse $< $(fusing.$*) | iris-encode,iris-encode $<) | iris-match -o $@
+$(FUSION)/video-%.csv: $(FUSION)/video/manifest.csv
+	iris-select $< | $(restoring.$*) | iris-encode | iris-match --same-capture -o $@
 
 SCHEMES := frames n1min n1mean nmmin nmmean plain mean gq lq registered robust automatic
 
 $(WORK)/fusion.md: $(foreach encoder,gabor2d learned,$(foreach how,$(SCHEMES),$(FUSION)/8-1+$(how)+$(encoder).json)) \
-		$(foreach variant,$(VARIANTS),$(foreach how,lq robust,$(foreach encoder,gabor2d learned, \
-			$(FUSION)/$(variant)+$(how)+$(encoder).json))) \
-		$(foreach how,frames mean lq robust,$(FUSION)/video-$(how).csv) $(WORK)/fusion-det.svg
+		$(foreach variant,$(VARIANTS),$(foreach how,lq robust,$(FUSION)/$(variant)+$(how)+gabor2d.json)) \
+		$(foreach how,frames mean lq robust superres,$(FUSION)/video-$(how).csv) $(WORK)/fusion-det.svg
 	$(PYTHON) $(HERE)/tables.py listing $(filter-out %.svg,$^) > $@

@@ -33,27 +33,51 @@ $(MODELS)/sae.npz: $(ALIGNED)
 	$(call train,sae,3)
 
 $(MODELS)/pca.npz: $(ALIGNED)
-	$(call train,pca,0)
+	mkdir -p $(@D) && iris-train pca $^ -o $@
 
-# A set that is named three times is drawn from three times as often.
-$(MODELS)/net-%.npz: $(ALIGNED) $(ALIGNED) $(ALIGNED) $(call sets,marked,$(call training,))
-	$(call train,net,8) --part $*
+# The shipped net and code are those of release 0.1.0, trained further. Steps are sized for a CPU.
+$(MODELS)/released-%.npz:
+	mkdir -p $(@D) && git -C $(HERE) show 4363ce6:iristools/weights/$*.npz > $@
 
-$(MODELS)/net.npz: $(foreach part,x2 x4 x8 x16,$(MODELS)/net-$(part).npz)
+# $(call further,TASK,PART)
+further = iris-train $1 $(filter-out %.npz,$+) --init $(filter %.npz,$+) --part $2 --steps $(steps.$2) \
+	--device $(DEVICE) -o $@
+
+steps.x4 := 5500
+steps.x8 := 4500
+steps.burst := 2600
+steps.r13 := 2600
+steps.r106 := 2600
+
+# A set that is named twice is drawn from twice as often.
+PICTURES := $(call sets,found,$(addsuffix -train,interval iitd mmu lamp lamp tracker)) $(call sets,synth,close) $(DATA)/t91
+
+$(MODELS)/net-%.npz: $(ALIGNED) $(PICTURES) $(DATA)/t91 $(MODELS)/released-net.npz
+	$(call further,net,$*)
+
+$(MODELS)/net.npz: $(MODELS)/released-net.npz $(foreach part,x4 x8,$(MODELS)/net-$(part).npz)
 	$(call assemble,net)
 
-# Models without one database, as in segmenter-without-mmu.npz. The shipped ones are those without none.
+$(MODELS)/burst.npz: $(PICTURES)
+	iris-train burst $+ --steps $(steps.burst) --device $(DEVICE) -o $@
+
+SHARP := $(ALIGNED) $(call sets,found,$(addsuffix -train,interval iitd mmu lamp tracker))
+small.r13 := $(call sets,shrunk,29) $(call sets,small,lamp+7+clean lamp+6.5+noisy interval+8+noisy iitd+7+crisp) \
+	$(call sets,fused,lamp+7+lossless+0 lamp+6.5+h264+1 interval+7+h264+0 iitd+7+mjpeg+0)
+
+$(MODELS)/code-r%.npz: $(SHARP) $$(small.r$$*) $(MODELS)/released-code.npz
+	$(call further,code,r$*)
+
+$(MODELS)/code.npz: $(MODELS)/released-code.npz $(foreach part,r13 r106,$(MODELS)/code-$(part).npz)
+	$(call assemble,code)
+
+# Segmenters without one database, as in segmenter-without-mmu.npz. The shipped one is that without none.
 omitted = $(call word-of,1,$*)
 part = $(call word-of,2,$*)
 minutes = $(word $(if $(filter none,$(omitted)),1,2),$(minutes.$(part)))
 
 minutes.locator := 8 2.5
 minutes.outliner := 8 4
-minutes.r7 := 4 0.3
-minutes.r13 := 7 0.5
-minutes.r26 := 6 2.5
-minutes.r106 := 8 4
-minutes.judge := 2.5 1
 
 $(MODELS)/segmenter-without-%.part.npz: $$(call sets,marked,$$(call training,$$(omitted))) \
 		$(call sets,synth,close wide far shut)
@@ -66,18 +90,9 @@ $(MODELS)/segmenter-without-%.npz: $(foreach part,locator outliner,$(MODELS)/seg
 $(WORK)/found-without/%/manifest.csv: $(MODELS)/segmenter-without-$$(omitted).npz
 	iris-prep $(call raw,$(patsubst $(omitted)-%,%,$*)) --model $< -o $(@D)
 
-found = $(if $(filter none,$1),$(ALIGNED) $(call sets,found,$(call training,)), \
-	$(call sets,found-without,$(addprefix $1-,$(call training,$1))))
-
-$(MODELS)/code-without-%.part.npz: $$(call found,$$(omitted))
-	$(call train,code,$(minutes)) --part $(part)
-
-$(MODELS)/code-without-%.npz: $(foreach part,r7 r13 r26 r106 judge,$(MODELS)/code-without-%-$(part).part.npz)
-	$(call assemble,code)
-
 # Manual circles are the less steady, and so teach the most.
 $(MODELS)/fuser.npz: $(call sets,marked,interval-train interval-train) $(call sets,found,$(call training,))
 	mkdir -p $(@D) && iris-train fuser $+ --steps 2400 --device $(DEVICE) -o $@
 
 $(MODELS)/gmm.npz: $(call sets,marked,$(call training,))
-	$(call train,gmm,0)
+	mkdir -p $(@D) && iris-train gmm $^ -o $@

@@ -4,16 +4,15 @@ RESULTS := $(WORK)/recognition
 database = $(call piece,1,$*)
 encoder = $(call piece,2,$*)
 # The threshold is that of iris-match --fmr 1e-4, so that the real FMR is measured there.
-measure = iris-match $(filter-out $(MODELS)/%,$(filter %.npz,$^)) | iris-eer --threshold 0.46281 --json -o $@
+measure = iris-match $(filter %.npz,$^) | iris-eer --threshold 0.46281 --json -o $@
 
 # As in found+mmu+learned.json.
 $(RESULTS)/found+%.json: $(WORK)/found/$$(database)-test/manifest.csv
 	mkdir -p $(@D) && iris-normalize $< | iris-encode --method $(encoder) | $(measure)
 
-# The same, by models that never saw the database.
-$(RESULTS)/unseen+%.json: $(WORK)/found-without/$$(database)-$$(database)-test/manifest.csv \
-		$$(if $$(filter learned,$$(encoder)),$(MODELS)/code-without-$$(database).npz)
-	mkdir -p $(@D) && iris-normalize $< | iris-encode --method $(encoder) $(addprefix --model ,$(word 2,$^)) | $(measure)
+# The same, by a segmenter that never saw the database.
+$(RESULTS)/unseen+%.json: $(WORK)/found-without/$$(database)-$$(database)-test/manifest.csv
+	mkdir -p $(@D) && iris-normalize $< | iris-encode --method $(encoder) | $(measure)
 
 $(RESULTS)/agreement+%.csv: $(WORK)/found/%-test/manifest.csv $(WORK)/annotations/%/circles.csv
 	mkdir -p $(@D) && $(PYTHON) $(HERE)/agreement.py $< $(dir $(word 2,$^)) > $@
@@ -55,38 +54,13 @@ $(RESULTS)/protocol+%+1.json: $(SR)/original-231.learned.npz $(SR)/%.learned.npz
 $(RESULTS)/protocol+%+2.json: $(SR)/%.learned.npz
 	mkdir -p $(@D) && $(measure)
 
-# Super-resolution on other cameras and on poor images, as in safety+mmu+3-bilinear+net.csv.
-spoiling.bicubic := --kernel bicubic
-spoiling.bilinear := --kernel bilinear
-spoiling.noise := --noise 5
-spoiling.jpeg := --jpeg 50
-spoiling.all := --defocus 1 --motion 2 --noise 8 --jpeg 70
-spoiled = iris-downscale $< --factor $(call word-of,1,$(call piece,2,$*)) \
-	$(spoiling.$(call word-of,2,$(call piece,2,$*))) | iris-sr --method $(call piece,3,$*)
-
-# Every fifth image is enough for a mean PSNR.
-$(WORK)/found/%/fifth.csv: $(WORK)/found/%/manifest.csv
-	awk 'NR % 5 == 1' $< > $@
-
-$(RESULTS)/safety+%.csv: $(WORK)/found/$$(database)-test/fifth.csv
-	mkdir -p $(@D) && $(spoiled) | iris-quality --reference $< --measures psnr --mean -o $@
-
-$(RESULTS)/safety+%.json: $(ORIGINAL)
-	mkdir -p $(@D) && $(spoiled) | iris-normalize --shape 20x240 | iris-encode --method loggabor \
-		| iris-match $(matching.loggabor) | iris-eer --json -o $@
-
 # $(call product,a b,c d) is a+c a+d b+c b+d.
 product = $(foreach first,$1,$(addprefix $(first)+,$2))
 named = $(addprefix $(RESULTS)/$1+,$(addsuffix .$3,$2))
-POOR := 2-noise 2-jpeg 4-noise 4-jpeg 4-all 8-noise 8-jpeg 8-all
 
 $(WORK)/recognition.md: $(call named,agreement,$(DATABASES),csv) \
-		$(foreach models,found unseen,$(call named,$(models),$(call product,$(DATABASES),loggabor gabor2d learned),json)) \
+		$(foreach models,found unseen,$(call named,$(models),$(call product,$(DATABASES),loggabor gabor2d),json)) \
+		$(call named,found,$(call product,$(TESTED),learned),json) \
 		$(call named,protocol,original-231+2 $(call product,$(call at,net bicubic small,57 29 15),1 2),json) \
 		$(call named,scaled,$(call product,up+plain 8+disguised $(call product,4 8 16,plain restored),1 2),json)
-	$(PYTHON) $(HERE)/tables.py listing $^ > $@
-
-$(WORK)/safety.md: $(call named,safety,$(call product,$(call product,iitd mmu, \
-			$(call at,1.5 2 3 5.5 8 16,bicubic bilinear) $(POOR)) $(call product,interval,$(POOR)),bicubic net),csv) \
-		$(call named,safety,$(call product,$(call product,interval,4-all 8-noise 8-jpeg 8-all),bicubic net),json)
 	$(PYTHON) $(HERE)/tables.py listing $^ > $@

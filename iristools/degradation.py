@@ -18,9 +18,15 @@ class Degradation:
     motion: float = 0  # the length of the streak, in a random direction
     noise: float = 0  # the standard deviation, in grey levels
     jpeg: int = 0  # the quality; 0 for none
+    codec: str = ""  # of a clip, as in `codecs.CODECS`
+    quantizer: int = 0  # that codec's
 
     def __str__(self) -> str:
-        extras = [f"{name}={value:g}" for name, value in vars(self).items() if name != "kernel" and value]
+        extras = [
+            f"{name}={value:{'' if name == 'codec' else 'g'}}"
+            for name, value in vars(self).items()
+            if name != "kernel" and value
+        ]
         return " ".join([self.kernel, *extras])
 
 

@@ -44,45 +44,53 @@ class Model:
 
     def run(self, part: str, *inputs: np.ndarray) -> np.ndarray:
         """A network's output for one sample. Inputs and output are float32 (channels, rows, columns)."""
+        return self.network(part)(*(np.asarray(x[None], np.float32, order="C") for x in inputs))[0]
+
+    def network(self, part: str) -> Network:
+        """One of the networks, loaded once in each process."""
         self.require(part)
         key = (self.digest or str(id(self.arrays[part])), part, self.backend)
         with _loading:
             if key not in _networks:
                 _networks[key] = self._load(part)
-        return _networks[key](*(np.asarray(x[None], np.float32, order="C") for x in inputs))[0]
+        return _networks[key]
 
     def _load(self, part: str) -> Network:
         if self.backend:
             return self.backend(self, part)
         beside = {name.removeprefix(f"{part}/"): a for name, a in self.arrays.items() if name.startswith(f"{part}/")}
-        return onnx_network(self.arrays[part], beside, self.name)
+        return OnnxNetwork(self.arrays[part], beside, self.name)
 
 
-def onnx_network(graph: np.ndarray, weights: dict[str, np.ndarray], name: str) -> Network:
-    """A graph, and the files of weights that it names, as a function of float32 arrays."""
-    # Irises are biometric data, and onnxruntime would report to its makers from the moment it is imported.
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime
+class OnnxNetwork:
+    """A graph, with the files of weights that it names, as a function of float32 arrays."""
 
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 4
-    try:
-        with _laid_out(graph, weights) as source:
-            session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # onnxruntime's errors share no other base
-        raise IrisError(f"{name}: not a usable ONNX network: {_first_line(error)}") from None
-    kinds = {entry.name: FLOATS.get(entry.type, np.float32) for entry in session.get_inputs()}
+    def __init__(self, graph: np.ndarray, weights: dict[str, np.ndarray], name: str) -> None:
+        # Irises are biometric data, and onnxruntime would report to its makers from the moment it is imported.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
 
-    def run(*inputs: np.ndarray) -> np.ndarray:
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.log_severity_level = 4
         try:
-            feed = {key: x.astype(kind, copy=False) for (key, kind), x in zip(kinds.items(), inputs, strict=True)}
-            return np.asarray(session.run(None, feed)[0], np.float32)
-        except Exception as error:
-            raise InputShapeError(f"{name}: it cannot take this input: {_first_line(error)}") from None
+            with _laid_out(graph, weights) as source:
+                self._session = onnxruntime.InferenceSession(source, options, providers=["CPUExecutionProvider"])
+        except Exception as error:  # onnxruntime's errors share no other base
+            raise IrisError(f"{name}: not a usable ONNX network: {_first_line(error)}") from None
+        self._name, inputs = name, self._session.get_inputs()
+        self._kinds = {entry.name: FLOATS.get(entry.type, np.float32) for entry in inputs}
+        # Each input's sides, with None for a free one.
+        self.shapes = [[side if isinstance(side, int) else None for side in entry.shape] for entry in inputs]
 
-    return run
+    def __call__(self, *inputs: np.ndarray) -> np.ndarray:
+        try:
+            pairs = zip(self._kinds.items(), inputs, strict=True)
+            outputs = self._session.run(None, {name: x.astype(kind, copy=False) for (name, kind), x in pairs})
+            return np.asarray(outputs[0], np.float32)
+        except Exception as error:
+            raise InputShapeError(f"{self._name}: it cannot take this input: {_first_line(error)}") from None
 
 
 @contextmanager

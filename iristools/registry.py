@@ -14,6 +14,7 @@ from iristools.errors import IrisError, OptionError
 
 Setting = bool | int | float | str | tuple[int, int]
 Settings = Mapping[str, Setting]  # the options that were given, by name
+NO_SETTINGS: Settings = {}
 
 
 @dataclass(frozen=True)
@@ -83,8 +84,11 @@ ROTATION = Option("max_rotation", float, "How far to turn a probe, each way.", f
 RAW = Option("raw", bool, "Give the plain fractional Hamming distance.")
 HAMMING = Method("iristools.matching.codes:CodeComparator.for_encoder", options=(ROTATION, RAW))
 KEYPOINTS = Method("iristools.matching.keypoints:KeypointComparator.for_encoder")
+CUSTOM = Method("iristools.matching.vectors:custom_comparator", options=HAMMING.options)
 
-GRID = Option("shape", tuple, "The grid of the code.", "20x240 for loggabor, 8x256 for gabor2d")
+GRID = Option(
+    "shape", tuple, "The grid of the code, or of the network's input.", "20x240; 8x256; the network's, or 64x512"
+)
 WAVELENGTH = Option("wavelength", float, "That of the filter.", "27", (1, 180), "DEGREES")
 ENCODING = Stage(
     "iristools.encoding",
@@ -93,6 +97,7 @@ ENCODING = Stage(
         "loggabor": Method("iristools.encoding.loggabor:Encoder", options=(GRID, WAVELENGTH), comparator=HAMMING),
         "gabor2d": Method("iristools.encoding.gabor2d:Encoder", options=(GRID,), comparator=HAMMING),
         "sift": Method("iristools.encoding.sift:Encoder", comparator=KEYPOINTS),
+        "custom": Method("iristools.encoding.custom:Encoder", "onnx", (GRID,), comparator=CUSTOM),
     },
 )
 
@@ -100,15 +105,22 @@ AVERAGING = (
     Option("enlarge", bool, "Enlarge twofold first.", "enlarge"),
     Option("register", bool, "Turn the frames by phase correlation."),
 )
+SIZING = (
+    Option("size", int, "Enlarge the longer side to N pixels.", limits=(1, 8192), metavar="N"),
+    Option("factor", float, "Enlarge each side F times.", limits=(1, 8192), metavar="F"),
+)
 FUSION = Stage(
     "iristools.fusion",
     {
         "robust": Method("iristools.fusion.robust:Robust", "fuser"),
+        "superres": Method("iristools.fusion.superres:MultiFrame", "burst", SIZING),
         "lq": Method("iristools.fusion.paper:LocalQuality", "gmm", AVERAGING),
         "gq": Method("iristools.fusion.paper:GlobalQuality", "gmm", AVERAGING),
         "mean": Method("iristools.fusion.paper:Mean", options=AVERAGING),
     },
 )
+
+FUSIONS = {"strips": "robust", "eyes": "superres"}  # the default for each kind of frame
 
 SUPERRES = Stage(
     "iristools.superres",
@@ -133,6 +145,7 @@ TRAINING = Stage(
         "pca": Method("iristools.training.pca:fit"),
         "gmm": Method("iristools.training.gmm:fit"),
         "fuser": Method("iristools.training.fuser:FuserTask"),
+        "burst": Method("iristools.training.burst:BurstTask"),
         "code": Method("iristools.training.code:CodeTask"),
     },
 )

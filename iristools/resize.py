@@ -5,6 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from iristools.errors import IrisError
 from iristools.geometry import Shape
 from iristools.limits import check_pixels
 
@@ -57,6 +58,14 @@ def resize_mask(mask: np.ndarray, shape: Shape) -> np.ndarray:
         return mask
     how = cv2.INTER_AREA if shape[0] < mask.shape[0] else cv2.INTER_LINEAR
     return cv2.resize(mask.astype(np.uint8) * 255, shape[::-1], interpolation=how) > 127
+
+
+def fitted_mask(mask: np.ndarray, shape: Shape) -> np.ndarray:
+    """Another program's mask at an image's shape. It may have been squeezed into a square, as networks' often are."""
+    stretch = mask.shape[0] * shape[1] / (mask.shape[1] * shape[0])
+    if abs(stretch - 1) > 0.05 and mask.shape[0] != mask.shape[1]:
+        raise IrisError("its mask has other proportions; give masks of the whole images")
+    return resize_mask(mask, shape)
 
 
 def scaled_shape(shape: Shape, scale: float) -> Shape:

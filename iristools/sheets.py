@@ -10,7 +10,7 @@ from iristools.geometry import Geometry
 from iristools.limits import check_pixels
 from iristools.resize import resize, resize_mask, scaled_shape, to_uint8
 
-HIDDEN, PUPIL, IRIS = (235, 60, 50), (255, 200, 0), (0, 200, 255)
+HIDDEN, PUPIL, IRIS, AGREE = (235, 60, 50), (255, 200, 0), (0, 200, 255), (20, 130, 90)
 PAPER, INK, ALARM = (24, 24, 24), (225, 225, 225), (255, 120, 110)
 GAP, CAPTION = 6, 28  # pixels
 
@@ -40,6 +40,19 @@ def with_quality(picture: np.ndarray, quality: np.ndarray) -> np.ndarray:
     """A drawn strip with its local quality below it, from violet for 0 to yellow for 1."""
     levels = to_uint8(255 * cv2.resize(quality, picture.shape[1::-1]))
     return np.concatenate([picture, cv2.applyColorMap(levels, cv2.COLORMAP_VIRIDIS)[..., ::-1]])
+
+
+def with_disagreement(strips: Sequence[np.ndarray], differing: np.ndarray) -> np.ndarray:
+    """Drawn strips above one another, and below them where their codes differ.
+
+    Green is no differing bit, and red half of them or more, as for different eyes.
+    """
+    seen = np.isfinite(differing).astype(np.float32)
+    share = cv2.blur(np.nan_to_num(differing).astype(np.float32), (5, 1)) / (cv2.blur(seen, (5, 1)) + 1e-6)
+    colours = np.stack([np.interp(share, (0, 0.25, 0.5), ends) for ends in zip(AGREE, PUPIL, HIDDEN, strict=True)], 2)
+    cells = np.where(seen[..., None] > 0, colours, PAPER).astype(np.uint8)
+    below = cv2.resize(cells, strips[0].shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return np.concatenate([np.pad(part, ((0, 2), (0, 0), (0, 0))) for part in (*strips, below)])
 
 
 def contact_sheet(samples: Sequence[Sequence[Tile]], columns: int) -> Image.Image:

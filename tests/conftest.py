@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -86,3 +87,14 @@ def write_video(path, frames):
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="gray")))
         container.mux(stream.encode())
+
+
+def blocks(page, language, heading=""):
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    return "\n".join(
+        re.findall(
+            rf"```{language}\n(.*?)```",
+            text.split(f"## {heading}")[1].split("\n## ")[0] if heading else text,
+            re.S,
+        )
+    )

@@ -108,9 +108,8 @@ def test_shards_add_up_and_are_counted(here):
     ("line", "remedy"),
     [
         ("iris-normalize raw -o x", "run iris-prep first"),
-        ("iris-encode eyes -o x", "run iris-normalize first"),
-        ("iris-match strips", "run iris-encode first"),
-        ("iris-match < <(iris-normalize eyes)", "run iris-encode first"),
+        ("iris-fuse eyes --method lq -o x", "run iris-normalize first"),
+        ("iris-encode codes.npz -o x", "--like"),
         ("iris-sr raw -o x", "--size or --factor"),
         ("iris-sr eyes --method pca -o x", "iris-train pca"),
         ("iris-sr eyes --method sae -o x", "iris-train sae"),

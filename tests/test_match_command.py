@@ -37,7 +37,7 @@ def test_top_threshold_and_pairs_choose_from_the_same_scores(here):
     assert list(chosen.items()) == [(pair, every[pair]) for pair in listed]
     rows = table(here("iris-match codes.npz --pairs pairs.csv --threshold 0.47"))
     assert list(distances(rows)) == [pair for pair in listed if every[pair] <= 0.47]
-    for option in ("--top 2", "--threshold 0.6 --format npz"):
+    for option in ("--top 2 --threshold 0.4", "--threshold 0.6 --format npz"):
         assert "give no EER" in here(f"iris-match codes.npz {option} | iris-eer", 1).stderr
 
 

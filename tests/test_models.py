@@ -147,8 +147,25 @@ def restores(model, part):
     return separation(model) > 1.03 * separation(untrained(model))
 
 
+def stacks(model, part):
+    from test_multi_frame import clip, sharpness
+
+    eyes, motions = clip(8, noise=3)
+    return (
+        sharpness(it.fuse(eyes, factor=4, model=model).image, motions)
+        > sharpness(it.enlarge(eyes[4], factor=4).image, motions) + 1
+    )
+
+
 def serves(model, part):
-    purpose = {"segmenter": finds, "net": sharpens, "srcnn": sharpens, "code": recognises, "fuser": restores}
+    purpose = {
+        "segmenter": finds,
+        "net": sharpens,
+        "srcnn": sharpens,
+        "code": recognises,
+        "fuser": restores,
+        "burst": stacks,
+    }
     try:
         return purpose[model.task](model, part)
     except it.UnusableError:

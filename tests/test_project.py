@@ -2,7 +2,6 @@
 
 import ast
 import json
-import re
 import subprocess
 import sys
 import zipfile
@@ -11,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT, table, write_video
+from conftest import ROOT, blocks, table, write_video
 
 import iristools
 from iristools.cli.manual import VERBS, generated
@@ -87,23 +86,12 @@ def test_the_wheel_runs_the_demo_by_itself(sh):
     ):
         assert any(name.endswith(ending) for name in names)
     weights = list(Path("site/iristools/weights").glob("*.npz"))
-    assert len(weights) == 6 and sum(path.stat().st_size for path in weights) < 20e6
+    assert len(weights) >= 7 and sum(path.stat().st_size for path in weights) < 30e6
     assert all(path.with_suffix(".md").exists() for path in weights)
     where = "python -c 'import iristools; print(iristools.__file__)'"
     done = sh(f"export PYTHONPATH=$PWD/site; {where}; bash {ROOT}/docs/demo.sh out 4")
     assert "/site/iristools" in done.stdout and done.stdout.count("\nEER  ") == 2
     assert Path("out/stills.png").exists() and Path("out/video.png").exists()
-
-
-def blocks(page, language, heading=""):
-    text = (ROOT / "docs" / page).read_text("utf-8")
-    return "\n".join(
-        re.findall(
-            rf"```{language}\n(.*?)```",
-            text.split(f"## {heading}")[1].split("\n## ")[0] if heading else text,
-            re.S,
-        )
-    )
 
 
 def test_recipe_for_a_method_of_ones_own(here):
@@ -117,7 +105,7 @@ def test_recipe_for_a_method_of_ones_own(here):
 def test_recipe_for_duplicates(here):
     here("mv raw mixed; cp mixed/001/L/01.png mixed/001/L/copy.PNG")
     here("mkdir mixed/x; mv mixed/002/R/03.png mixed/x; echo > mixed/bad.jpg")
-    here(blocks("recipes.md", "sh", "Convert"))
+    here(blocks("recipes.md", "sh", "Convert a"))
     assert [(row["probe"], row["reference"]) for row in table("duplicates.csv")] == [("001/L/01.png", "001/L/copy.PNG")]
     assert {(row["probe_eye"], row["reference_eye"]) for row in table("mislabelled.csv")} == {("002/R", "x")}
 
@@ -127,6 +115,23 @@ def test_recipe_for_two_videos(sh):
         write_video(f"{name}.mp4", [synthesize(identity, first + i, radius=70).image for i in range(5)])
     recipe = blocks("recipes.md", "sh", "Tell")
     assert [table(sh(line))[0]["match"] for line in (recipe, recipe.replace("second", "other"))] == ["1", "0"]
+
+
+def test_recipe_for_one_file(here):
+    done = here(f"cp raw/001/L/01.png eye.png; {blocks('recipes.md', 'sh', 'Convert one')}")
+    assert float(table(done)[0]["psnr"]) > 25 and iristools.read_image("strip.png").shape == (64, 512)
+
+
+def test_recipe_for_a_gallery(here):
+    here("mkdir week1 week2; mv raw/001 week1/anna; mv raw/002 week1/ben; mv raw/003 week2/cleo")
+    done = here(f"mv week2/cleo/L/03.png visitor.png; {blocks('recipes.md', 'sh', 'Keep')}")
+    assert [(row["reference"], row["match"]) for row in table(done)] == [("cleo", "1"), ("ben", "0")]
+    assert {row["subject"] for row in table("enrolled.csv")} == {"ben", "cleo"}
+
+
+def test_recipe_for_errors(here):
+    here(f"rm -r eyes; {blocks('recipes.md', 'sh', 'Find out')}")
+    assert len(table("worst.csv")) == 10 and Path("worst.png").exists() and Path("edc.svg").exists()
 
 
 def test_the_make_recipe_notices_a_removed_person(here):

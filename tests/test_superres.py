@@ -14,6 +14,7 @@ from iristools.quality.reference import psnr
 from iristools.resize import resize, scaled_shape
 from iristools.superres import net, pca, sae, srcnn, tiling
 from iristools.superres.context import Context
+from iristools.superres.faithful import faithful, noise_level
 from iristools.superres.ladder import enlarge_in_stages
 from iristools.synth.render import synthesize
 
@@ -109,3 +110,30 @@ def test_degradations_are_seeded_and_recorded(here):
     first, again, other = (Path(run, "images/L/01.png").read_bytes() for run in ("1a", "1b", "2a"))
     assert first == again != other
     assert table("1a")[0]["degradation"] == "bicubic noise=3"
+
+
+@pytest.mark.parametrize("sigma", [1, 4, 12])
+def test_the_noise_is_estimated(sigma):
+    noisy = cv2.GaussianBlur(TRUTH.astype("f4"), (0, 0), 3) + np.random.default_rng(0).normal(0, sigma, TRUTH.shape)
+    assert noise_level(noisy.astype("f4")) == pytest.approx(sigma, rel=0.1)
+
+
+def test_what_the_input_contradicts_is_taken_back():
+    small, truth = resize(TRUTH, (70, 80), kernel="area"), TRUTH.astype("f4")
+    invented = cv2.circle(truth.copy(), (100, 150), 8, 255, -1)
+    assert np.abs(faithful(truth, small) - truth).max() < 1
+    before, after = (
+        np.abs(resize(x, (70, 80), kernel="area") - small).max() for x in (invented, faithful(invented, small))
+    )
+    assert after < 0.15 * before
+
+
+@pytest.mark.parametrize("factor", [4, 8])
+def test_a_dark_soft_eye_without_glints_is_not_made_worse(factor):
+    eye = synthesize(1, 0, shape=(400, 400), radius=170)
+    truth = cv2.GaussianBlur(np.minimum(eye.image, 150), (0, 0), 3) // 2
+    small = cv2.resize(truth, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+    assert (
+        psnr(net.enlarge(small, (400, 400), NET), truth, eye.mask)
+        > psnr(resize(small, (400, 400)), truth, eye.mask) - 0.3
+    )

@@ -80,9 +80,7 @@ def test_super_resolution(scale, side):
         ours = net.restored(
             restore(model, f"x{scale}"), scale, batch(small / 255), 115, (yes, ~yes, yes), pupil, yes * 6.0
         )
-    np.testing.assert_allclose(
-        255 * ours[0, 0].clamp(0, 1), inference.enlarge(small, (115, 115), model, context), atol=0.6
-    )
+    np.testing.assert_allclose(255 * ours[0, 0], inference.estimate(small, (115, 115), model, context), atol=0.05)
 
 
 def test_jpeg(monkeypatch):

@@ -1,5 +1,5 @@
-complete -c iris-encode -l method -x -a 'learned loggabor gabor2d sift' -d 'The kind of template.'
-complete -c iris-encode -l shape -x -d 'For loggabor, gabor2d: the grid of the code.'
+complete -c iris-encode -l method -x -a 'learned loggabor gabor2d sift custom' -d 'The kind of template.'
+complete -c iris-encode -l shape -x -d 'For loggabor, gabor2d, custom: the grid of the code, or of the network'"'"'s input.'
 complete -c iris-encode -l wavelength -x -d 'For loggabor: that of the filter.'
 complete -c iris-encode -l like -r -d 'Encode as these templates were encoded.'
 complete -c iris-encode -l model -r -d 'A model from iris-train, in place of the shipped one.'

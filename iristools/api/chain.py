@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import Protocol, overload
+from typing import Protocol, TypeVar, cast, overload
 
 import numpy as np
 
@@ -12,13 +13,16 @@ from iristools.api.methods import ModelSource, encoder_like, make_encoder, make_
 from iristools.encoding.code import Identity
 from iristools.errors import IrisError, OptionError, UnreadableError
 from iristools.files.images import decode_image, read_file
+from iristools.fusion.superres import MultiFrame
 from iristools.geometry import Eye, Strip
 from iristools.matching.template import Template
-from iristools.registry import FUSION, Setting
+from iristools.registry import FUSIONS, Setting
 from iristools.rubbersheet import normalize
 from iristools.segmentation import segment as segmentation
 from iristools.superres.context import Context
 from iristools.superres.sizing import eye_region, target_shape
+
+Frame = TypeVar("Frame", Strip, Eye)
 
 
 class Encoded(Protocol):
@@ -108,18 +112,30 @@ def enlarge(
     return replace(eye, image=image, geometry=eye.geometry.resized(eye.image.shape, shape), native_r=eye.supported_r)
 
 
-def fuse(
-    frames: Iterable[Strip], *, method: str = FUSION.default, model: ModelSource = None, **options: Setting
-) -> Strip:
+def fuse(frames: Iterable[Frame], *, method: str | None = None, model: ModelSource = None, **options: Setting) -> Frame:
     """Fuse the frames of one eye, as `iris-fuse` does. Any number are fused in bounded memory.
 
     Args:
-        frames: Strips of one shape.
-        method: "robust", or "lq", "gq" or "mean" of Othman et al. (2013), or another package's.
+        frames: Strips of one shape, or eyes, in the order of time.
+        method: For strips, "robust" (the default), or "lq", "gq" or "mean" of Othman et al. (2013). For eyes,
+            "superres". Or another package's.
         model: A model from iris-train, or its file, in place of the shipped one.
-        **options: For the paper's methods, `enlarge` (twofold, by default) and `register`.
+        **options: For the paper's methods, `enlarge` (twofold, by default) and `register`. For "superres",
+            `factor` or `size`, as in `enlarge`.
+
+    Returns:
+        One strip, or one enlarged eye in the pose of the best frame.
     """
-    return make_fusion(method, model, options).fuse(frames)
+    first = list(islice(rest := iter(frames), 2))
+    if not first:
+        raise IrisError("there are no frames to fuse")
+    kind = "eyes" if isinstance(first[0], Eye) else "strips"
+    fusion = make_fusion(method or FUSIONS[kind], model, options)
+    if fusion.takes != kind:
+        raise IrisError(f"this method fuses {fusion.takes}, not {kind}")
+    if isinstance(fusion, MultiFrame) and isinstance(first[0], Eye) and not first[1:]:
+        return cast(Frame, enlarge(first[0], factor=fusion.factor, size=fusion.size))
+    return fusion.fuse(chain(first, rest))
 
 
 def encode(

@@ -10,7 +10,7 @@ import numpy as np
 
 from iristools.encoding.code import Encoder, Identity
 from iristools.errors import IrisError, OptionError
-from iristools.files.models import load_model
+from iristools.files.models import load_model, shipped_with_digest
 from iristools.fusion.method import Fusion
 from iristools.geometry import Shape
 from iristools.limits import check_pixels
@@ -65,6 +65,10 @@ def make_fusion(name: str, model: ModelSource, settings: Settings, place: Placem
 
 
 def make_encoder(name: str | None, model: ModelSource, settings: Settings, place: Placement = unmoved) -> Encoder:
+    """Without a name, a user's ONNX network is `custom`."""
+    if name is None and model is not None:
+        model = model_from(model, "code", "onnx")
+        name = "custom" if model.task == "onnx" else None
     method = ENCODING[name := name or ENCODING.default]
     return _constructed(method, place(_checked_model(name, method, model, settings)), settings)
 
@@ -72,6 +76,10 @@ def make_encoder(name: str | None, model: ModelSource, settings: Settings, place
 def encoder_like(wanted: Identity, model: ModelSource, source: object, place: Placement = unmoved) -> Encoder:
     """The encoder that made the templates of `source`, which have this identity."""
     method = ENCODING[wanted["method"]]
+    if method.model and not wanted.get("model"):
+        raise IrisError(f"{source}: made from arrays; compute the new codes likewise")
+    if method.model and model is None and not (model := shipped_with_digest(method.model, wanted["model"])):
+        raise IrisError(f"{source}: made with another model ({wanted['model']}); pass that file as --model")
     encoder = _constructed(method, place(_checked_model(wanted["method"], method, model, {})), wanted["parameters"])
     if encoder.identity != wanted:
         raise IrisError(f"{source}: made with another model ({wanted.get('model')}); pass that file as --model")

@@ -7,13 +7,19 @@ from iristools.cli import options
 from iristools.cli.entry import command
 from iristools.runtime.run import Run
 
-PLOTS = {"det": "the DET curve", "histogram": "the distances' histograms", "cmc": "the CMC curve"}
+PLOTS = {
+    "det": "the DET curve",
+    "histogram": "the distances' histograms",
+    "cmc": "the CMC curve",
+    "edc": "the curve of --reject",
+}
 
 
 @command(
     "iris-eer",
     "iris-match codes.npz | iris-eer",
     "iris-eer before.csv after.csv --det det.svg",
+    "iris-eer scores.csv --samples quality.csv --reject usable_area --edc edc.svg",
     "iris-eer --genuine genuine.txt --impostor impostor.txt --json",
 )
 @click.argument("inputs", metavar="[SCORES]...", nargs=-1, type=options.PATH)
@@ -25,6 +31,12 @@ PLOTS = {"det": "the DET curve", "histogram": "the distances' histograms", "cmc"
     )
 )
 @click.option("--threshold", type=options.Number(), help="Also give FMR and FNMR at this score.")
+@click.option(
+    "--worst", type=click.IntRange(1, 100_000), metavar="N", help="Write the N worst pairs of each kind, as CSV."
+)
+@click.option("--samples", type=options.PATH, metavar="CSV", help="A manifest or a table from iris-quality.")
+@click.option("--by", metavar="COLUMN", help="Give the rates for each value or quartile of this column of --samples.")
+@click.option("--reject", metavar="COLUMN", help="Give the FNMR as the samples lowest in this column are discarded.")
 @click.option("--name", "names", multiple=True, help="What to call each file in the output. Repeatable.")
 @click.option("--pool", is_flag=True, help="Evaluate all the files as one.")
 @click.option("--genuine", type=options.PATH, help="pyeer's file of genuine scores.")
@@ -43,6 +55,11 @@ def main(
     det: Path | None,
     histogram: Path | None,
     cmc: Path | None,
+    edc: Path | None,
+    worst: int | None,
+    samples: Path | None,
+    by: str | None,
+    reject: str | None,
     threshold: float | None,
     names: tuple[str, ...],
     pool: bool,
@@ -56,9 +73,10 @@ def main(
 
     Several files are shown side by side, and each is tested against the first. All the shards of a run count
     as one file. Failed pairs count as rejections. The scores of bob, pyeer, OSIRIS and USIT are read too.
+    Searches, also those cut by iris-match --top, get FPIR and FNIR.
     --labels and --pattern label the samples anew, by their names.
     """
-    plots = {kind: path for kind, path in zip(PLOTS, (det, histogram, cmc), strict=True) if path}
+    plots = {kind: path for kind, path in zip(PLOTS, (det, histogram, cmc, edc), strict=True) if path}
     if any(path.suffix.lower() not in (".png", ".svg", ".pdf") for path in plots.values()):
         raise click.UsageError("A plot's name must end in .png, .svg or .pdf.")
     outputs = [path.resolve() for path in (*plots.values(), run.output) if path]
@@ -67,19 +85,14 @@ def main(
     if bool(genuine) != bool(impostor):
         raise click.UsageError("Give --genuine and --impostor together.")
     options.at_most_one(labels=labels, pattern=pattern)
-    from iristools.commands.eer import report
+    options.only_with(samples, "with --samples", "by", "reject")
+    options.only_with(by or reject, "with --by or --reject", "samples")
+    options.only_with(reject, "with --reject", "edc")
+    options.only_with(as_json or not worst, "to the report, which --worst replaces unless there is --json", "samples")
+    from iristools.commands.eer import EerOptions, report
 
     pyeer = (genuine, impostor) if genuine and impostor else None
-    report(
-        inputs,
-        run,
-        pyeer=pyeer,
-        labels=labels,
-        pattern=pattern,
-        direction=direction,
-        names=names,
-        pool=pool,
-        threshold=threshold,
-        as_json=as_json,
-        plots=plots,
+    chosen = EerOptions(
+        pyeer, labels, pattern, direction, names, pool, threshold, worst, samples, by, reject, as_json, plots
     )
+    report(inputs, chosen, run)

@@ -15,10 +15,12 @@ from iristools.errors import IrisError, OptionError
 # Work is spread over --jobs workers, so the libraries under them must not start threads of their own.
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OPENCV_FOR_THREADS_NUM")
 EXTRAS = {"torch": "gpu", "onnx": "gpu", "sklearn": "train", "h5py": "mat", "scipy": "mat", "distributed": "cluster"}
+NO_MATCH = 3
 EXIT_CODES = {
     0: "Success. Samples without a usable iris are recorded as failed.",
     1: "Failure. Nothing was published.",
     2: "Wrong usage.",
+    NO_MATCH: "For iris-match --exit-status: nothing matches.",
     130: "Interrupted.",
     141: "The reader of the output closed the pipe.",
 }

@@ -13,11 +13,11 @@ from pathlib import Path
 import click
 
 from iristools import __version__
-from iristools.cli.entry import EXIT_CODES, Command
+from iristools.cli.entry import EXIT_CODES, NO_MATCH, Command
 
 VERBS = (
     *("prep", "downscale", "sr", "quality", "normalize", "fuse"),
-    *("encode", "match", "eer", "train", "synth", "view"),
+    *("encode", "match", "eer", "select", "train", "synth", "view"),
 )
 
 
@@ -61,7 +61,11 @@ def _man_page(command: Command) -> Iterator[str]:
         yield f".TP\n.B {_roff(flags)}\n{_roff(text)}"
     yield ".SH EXAMPLES\n.nf\n" + "\n".join(map(_roff, command.examples.splitlines())) + "\n.fi"
     yield ".SH EXIT STATUS"
-    yield from (f".TP\n.B {code}\n{meaning}" for code, meaning in EXIT_CODES.items())
+    yield from (
+        f".TP\n.B {code}\n{_roff(meaning)}"
+        for code, meaning in EXIT_CODES.items()
+        if code != NO_MATCH or command.name == "iris-match"
+    )
     others = [rf"\fBiris\-{verb}\fR(1)" for verb in VERBS if f"iris-{verb}" != command.name]
     yield ".SH SEE ALSO\n.nh\n.ad l\n" + ",\n".join(others)
 

@@ -17,7 +17,7 @@ Function = Callable[..., Any]
 
 PATH = click.Path(path_type=Path, allow_dash=True, readable=False)  # of something to read
 OUTPUT = click.Path(path_type=Path, allow_dash=True, readable=False)
-RUN_FIELDS = ("output", "jobs", "cluster", "shard", "device", "skip_unreadable", "max_failed")
+RUN_FIELDS = ("output", "picture", "jobs", "cluster", "shard", "device", "skip_unreadable", "max_failed")
 
 
 class Number(click.FloatRange):
@@ -173,6 +173,15 @@ def sizing(verb: str) -> Callable[[Function], Function]:
     )
 
 
-def per_sample(what: str = "a sample folder") -> Callable[[Function], Function]:
+picture = click.option(
+    "--format",
+    "picture",
+    type=click.Choice(["png", "jpg", "tif", "bmp", "pgm", "jp2", "webp", "gif"]),
+    help="Write one image file in this format, as -o NAME.png does.",
+)
+samples_out = stack(output("a sample folder, or the one sample's image,"), picture)
+
+
+def per_sample(out: Callable[[Function], Function] = samples_out) -> Callable[[Function], Function]:
     """The input, the output and the run options of a tool that works sample by sample."""
-    return stack(inputs, output(what), scaling, failures, as_run)
+    return stack(inputs, out, scaling, failures, as_run)

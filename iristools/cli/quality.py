@@ -33,7 +33,9 @@ def _measures(ctx: click.Context, param: click.Parameter, text: str | None) -> l
     help="Write samples, not a table, and fail those that break this rule. Repeatable.",
 )
 @click.option("--maps", is_flag=True, help="Write each strip's local quality, as a set of strips.")
-@options.stack(options.model, options.per_sample("the CSV file or the sample folder"))
+@options.stack(
+    options.model, options.per_sample(options.stack(options.output("the CSV file or the samples"), options.picture))
+)
 def main(
     inputs: tuple[Path, ...],
     run: Run,
@@ -53,6 +55,8 @@ def main(
     options.at_most_one(mean=mean, keep=rules or None, maps=maps)
     options.only_with(not maps, "without --maps", "reference", "measures")
     options.only_with(reference, "with --reference", "iris_only")
+    if run.picture and not (maps or rules):
+        raise click.UsageError("--format applies only with --maps or --keep.")
     if any(rule.comparison in ("==", "!=") for rule in rules):
         raise click.UsageError("--keep compares numbers, by <, <=, > or >=.")
     from iristools.commands.quality import draw_maps, measure

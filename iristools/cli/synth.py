@@ -21,7 +21,7 @@ from iristools.runtime.run import Run
 @click.option("--radius", type=options.Number(4, 1000), show_default="a third of the rows", help="Of the iris.")
 @click.option("--varied", is_flag=True, help="Draw from a far wider range of cameras and eyes.")
 @click.option("--closed", is_flag=True, help="Draw shut eyes.")
-@options.stack(options.walking, options.seed, options.output("a sample folder"), options.scaling, options.as_run)
+@options.stack(options.walking, options.seed, options.samples_out, options.scaling, options.as_run)
 def main(
     run: Run,
     eyes: int,

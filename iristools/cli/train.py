@@ -54,7 +54,7 @@ def main(
     """Train a model on sets of eyes from iris-prep.
 
     TASK is segmenter (for iris-prep), net, srcnn, sae or pca (for iris-sr), gmm (for iris-quality and
-    iris-fuse), fuser (for iris-fuse) or code (for iris-encode). Each input is taken for a camera of its own.
+    iris-fuse), fuser or burst (for iris-fuse) or code (for iris-encode). Each input is taken for a camera of its own.
     Of each network, the state with the best validation is kept, which may be the one that it started from.
     A run that is stopped leaves OUTPUT.checkpoint, and the same command goes on from there.
     """

@@ -1,15 +1,15 @@
 """--device: handing a method's networks to the GPU back end, which alone imports torch."""
 
+from collections.abc import Callable
 from functools import partial
 
-from iristools.api.methods import Placement, unmoved
 from iristools.errors import OptionError
 from iristools.model import Model
 from iristools.runtime.run import Run
 
 
-def placement(run: Run) -> Placement:
-    return unmoved if run.device == "cpu" else partial(on_gpu, run.device)
+def placement(run: Run) -> Callable[[Model | None], Model | None]:
+    return (lambda model: model) if run.device == "cpu" else partial(on_gpu, run.device)
 
 
 def on_gpu(device: str, model: Model | None) -> Model:

@@ -1,59 +1,104 @@
 """iris-downscale: smaller and worse images, or simulated sequences of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 
+import cv2
+import numpy as np
+
 from iristools.degradation import Degradation, degrade
+from iristools.drift import carried, drifting
 from iristools.errors import IrisError
 from iristools.files.samples.sample import Sample
 from iristools.files.sets import open_samples
-from iristools.resize import scaled_shape
+from iristools.geometry import Shape
+from iristools.resize import resize_mask, scaled_shape
 from iristools.runtime.loop import Outcome, attempt, gathered, pack, publish, sharded, transformed
 from iristools.runtime.parallel import parallel_map
 from iristools.runtime.run import Run
 from iristools.walkthrough import walk_through
 
 
-def downscale(
-    inputs: Sequence[Path], how: Degradation, run: Run, *, size: int | None, factor: float | None, seed: int
-) -> None:
-    source = sharded(open_samples(inputs, "images", "eyes"), run)
-    header = source.header.after("iris-downscale", {"size": size, "factor": factor, "seed": seed} | vars(how))
-    publish(transformed(source, partial(_shrink, size, factor or 1, how, seed), header, run), run)
+@dataclass(frozen=True)
+class DownscaleOptions:
+    """The options of iris-downscale that affect its result."""
+
+    how: Degradation
+    size: int | None = None
+    factor: float | None = None
+    frames: int | None = None
+    severity: float = 1
+    seed: int = 0
+
+    @property
+    def walks(self) -> bool:
+        """Whether the frames choose their own size and degradations."""
+        return not (self.size or self.factor)
+
+    def shape_of(self, image: np.ndarray) -> Shape:
+        if self.size and self.size > max(image.shape):
+            raise IrisError(f"its longer side is only {max(image.shape)}; to enlarge it, use iris-sr")
+        return scaled_shape(image.shape, self.size / max(image.shape) if self.size else 1 / (self.factor or 1))
 
 
-def simulate(inputs: Sequence[Path], run: Run, *, frames: int, severity: float, seed: int) -> None:
-    source = sharded(open_samples(inputs, "eyes"), run)
-    header = source.header.after("iris-downscale", {"frames": frames, "severity": severity, "seed": seed})
-    sequences = parallel_map(partial(walk, frames, severity, seed, run), source.samples, run, chunk=1)
-    publish(gathered(chain.from_iterable(sequences), source, header, run, each=frames), run)
+def downscale(inputs: Sequence[Path], options: DownscaleOptions, run: Run) -> None:
+    source = sharded(open_samples(inputs, *(["eyes"] if options.walks else ["images", "eyes"])), run)
+    recorded = {"size": options.size, "factor": options.factor, "frames": options.frames, "seed": options.seed}
+    how = {name: value for name, value in vars(options.how).items() if value or name not in ("codec", "quantizer")}
+    header = source.header.after(
+        "iris-downscale", recorded | ({"severity": options.severity} if options.walks else how)
+    )
+    if options.frames:
+        sequences = parallel_map(partial(sequence_of, options, run), source.samples, run, chunk=1)
+        publish(gathered(chain.from_iterable(sequences), source, header, run, each=options.frames), run)
+    else:
+        publish(transformed(source, partial(_shrunk, options), header, run), run)
 
 
-def walk(frames: int, severity: float, seed: int, run: Run, still: Sample) -> list[Outcome]:
+def sequence_of(options: DownscaleOptions, run: Run, still: Sample) -> list[Outcome]:
     """The packed frames of a sequence that takes the still's name and capture."""
 
     def film(still: Sample) -> Outcome:
-        samples = []
-        for index, eye in enumerate(walk_through(still.eye(), frames, still.random(seed), severity=severity)):
-            radius = eye.geometry.iris.r
-            native_r = min(still.native_r, radius)
-            frame = still.holding(eye).noting(path=f"{still.key}/{index:06d}", sequence=still.key, image="")
-            samples.append(frame.noting(frame=index, native_r=native_r, enlarged=radius / native_r))
-        return Outcome(still, samples)
+        frames = enumerate((_walking if options.walks else _drifting)(options, still))
+        names = {"sequence": still.key, "image": ""}
+        return Outcome(still, [frame.noting(path=f"{still.key}/{n:06d}", frame=n, **names) for n, frame in frames])
 
     outcome = attempt(film, still)
     return [Outcome(pack(s, run), tried=outcome.tried) for s in outcome.value or [outcome.sample.bare()]]
 
 
-def _shrink(size: int | None, factor: float, how: Degradation, seed: int, sample: Sample) -> Sample:
+def _shrunk(options: DownscaleOptions, sample: Sample) -> Sample:
     image = sample.pixels()
-    if size and size > max(image.shape):
-        raise IrisError(f"its longer side is only {max(image.shape)}; to enlarge it, use iris-sr")
-    shape = scaled_shape(image.shape, size / max(image.shape) if size else 1 / factor)
+    small = degrade(image, options.shape_of(image), options.how, sample.random(options.seed))
+    return _recorded(sample, image.shape, small, options.how)
+
+
+def _recorded(sample: Sample, before: Shape, small: np.ndarray, how: Degradation) -> Sample:
     earlier = sample.row.get("degradation")
-    return sample.resized(image.shape, degrade(image, shape, how, sample.random(seed))).noting(
-        original_size=sample.row.get("original_size") or "{}x{}".format(*image.shape),
+    return sample.resized(before, small).noting(
+        original_size=sample.row.get("original_size") or "{}x{}".format(*before),
         degradation=f"{earlier}, then {how}" if earlier else str(how),
     )
+
+
+def _walking(options: DownscaleOptions, still: Sample) -> Iterator[Sample]:
+    for eye in walk_through(still.eye(), options.frames or 1, still.random(options.seed), severity=options.severity):
+        native_r = min(still.native_r, eye.geometry.iris.r)
+        yield still.holding(eye).noting(native_r=native_r, enlarged=eye.geometry.iris.r / native_r)
+
+
+def _drifting(options: DownscaleOptions, still: Sample) -> Iterator[Sample]:
+    image = still.pixels()
+    clip = drifting(
+        image, shape := options.shape_of(image), options.frames or 1, options.how, still.random(options.seed)
+    )
+    mask = None if still.mask is None else resize_mask(still.mask_pixels(), shape).astype(np.uint8)
+    for picture, motion in zip(*clip, strict=True):
+        frame = _recorded(still, image.shape, picture, options.how)
+        frame = frame.located(carried(frame.geometry, motion)) if frame.geometry else frame
+        yield replace(
+            frame, mask=None if mask is None else cv2.warpAffine(mask, motion, shape[::-1], None, cv2.INTER_NEAREST) > 0
+        )

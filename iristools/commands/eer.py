@@ -1,221 +1,201 @@
 """iris-eer: scores to a report and plots."""
 
 import json
-import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from posixpath import basename
-from typing import Any
+from typing import IO
 
 import numpy as np
 
 from iristools.errors import IrisError
-from iristools.evaluation.bootstrap import interval
+from iristools.evaluation import report as reporting
+from iristools.evaluation.breakdown import Breakdown, Discarding, groups_of
 from iristools.evaluation.evaluate import Evaluation, evaluate
 from iristools.evaluation.pairs import Pairs
-from iristools.evaluation.rates import mcnemar
-from iristools.files.foreign.names import ByName, stem
-from iristools.files.header import Header, join_headers
+from iristools.evaluation.ranking import Ranking
+from iristools.evaluation.report import Figures
+from iristools.evaluation.worst import WorstPairs
 from iristools.files.output.publishing import published
-from iristools.files.samples.labels import FRAME, pattern_labels
-from iristools.files.scores.reading import ScoreReader, ScoreSource
+from iristools.files.scores.reading import ScoreReader
+from iristools.files.scores.sample_tables import SampleColumn
+from iristools.files.scores.systems import System, by_run, check_shards, labeller, systems_of
 from iristools.files.sources import STDIN
-from iristools.files.tables import as_key, read_by_path
-from iristools.runtime.run import Run
+from iristools.files.tables import write_table
+from iristools.runtime.run import Run, log
 
-FMRS = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+OPERATING_FMRS = (1e-4, 1e-3, 1e-2)  # without --threshold, discarding is judged at the first that the pairs can tell
+CULPRITS = 5  # samples and eyes that a message names
+PAIR_COLUMNS = (
+    "probe",
+    "reference",
+    "probe_eye",
+    "reference_eye",
+    "distance",
+    "kind",
+    "probe_errors",
+    "reference_errors",
+)
 
 
 @dataclass(frozen=True)
-class System:
-    """The score files that are evaluated as one."""
-
-    name: str
-    sources: Sequence[ScoreSource]
-    sign: int  # −1 turns similarities into distances
-
-    def batches(self) -> Iterator[Pairs]:
-        for source in self.sources:
-            for pairs in source.batches:
-                yield pairs._replace(distance=-pairs.distance) if self.sign < 0 else pairs
-
-
-def report(
-    inputs: Sequence[Path],
-    run: Run,
-    *,
-    pyeer: tuple[Path, Path] | None,
-    labels: Path | None,
-    pattern: re.Pattern[str] | None,
-    direction: str | None,
-    names: Sequence[str],
-    pool: bool,
-    threshold: float | None,
-    as_json: bool,
-    plots: Mapping[str, Path],
-) -> None:
-    reader = ScoreReader(_labeller(labels, pattern))
-    groups = _grouped([reader.open(path) for path in inputs or ([] if pyeer else [STDIN])])
-    if pyeer:
-        groups.append([reader.open(pyeer[0], genuine=True), reader.open(pyeer[1], genuine=False)])
-    systems = _systems([[source for group in groups for source in group]] if pool else groups, names, direction)
-    evaluations = {system.name: _evaluated(system) for system in systems}
-    for group in groups:
-        _check_shards(group)
-    places = np.argsort(np.argsort(list(reader.eyes)))
-    replicates = [evaluation.replicates(places) for evaluation in evaluations.values()]
-    rows = [_figures(s, evaluations[s.name], r, threshold) for s, r in zip(systems, replicates, strict=True)]
-    for row, others in zip(rows[1:], replicates[1:], strict=True):
-        row["versus_first"] = _difference(rows[0], row, others - replicates[0])
-    text = json.dumps(rows[0] if len(rows) == 1 else rows, indent=1) if as_json else _table(rows)
-    with ExitStack() as outputs:
-        report = outputs.enter_context(published(run.output, "a report", inputs=run.reads, binary=False))
-        for kind, path in plots.items():
-            from iristools.evaluation.plots import plot
-
-            file = outputs.enter_context(published(path, "a plot", inputs=run.reads))
-            form = path.suffix[1:].lower()
-            undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
-            plot(kind, evaluations).savefig(file, format=form, dpi=130, metadata=undated)
-        report.write(f"{text}\n".encode())
+class EerOptions:
+    pyeer: tuple[Path, Path] | None = None  # its genuine and its impostor scores
+    labels: Path | None = None
+    pattern: re.Pattern[str] | None = None
+    direction: str | None = None
+    names: Sequence[str] = ()
+    pool: bool = False
+    threshold: float | None = None
+    worst: int | None = None
+    samples: Path | None = None
+    by: str | None = None
+    reject: str | None = None
+    as_json: bool = False
+    plots: Mapping[str, Path] = field(default_factory=dict)
 
 
-def _labeller(labels: Path | None, pattern: re.Pattern[str] | None) -> Callable[[str], str] | None:
-    if pattern:
-        return lambda name: (pattern_labels(name, pattern) or {}).get("eye", "")
-    if not labels:
-        return None
-    eyes = {key: row["eye"] for key, row in read_by_path(labels, ["eye"]).items()}
-    by_path = ByName(((stem(key), eye) for key, eye in eyes.items()), elsewhere=True)
-    # USIT names files without their folders, which is enough where no name comes twice.
-    by_name = {stem(basename(key)): eye for key, eye in eyes.items()}
-    by_name = by_name if len(by_name) == len(eyes) else {}
+class Study:
+    """One system's scores, read once into everything that the options ask for."""
 
-    def eye_of(name: str) -> str:
-        key = as_key(name)
-        return eyes.get(key) or eyes.get(FRAME.sub("", key)) or by_path.find(key) or by_name.get(stem(key), "")
+    def __init__(self, system: System, reader: ScoreReader, options: EerOptions) -> None:
+        self.system, self.reader, self.options = system, reader, options
+        self.worst = WorstPairs() if options.worst else None
+        self.breakdown = self.discarding = None
+        if options.samples and options.by:
+            groups = SampleColumn(options.samples, options.by, reader.samples)
+            names, members = groups_of(groups.cells, groups.numbers)
+            self.breakdown = Breakdown(names, lambda samples: members[groups.rows(samples)])
+        if options.samples and options.reject:
+            column = SampleColumn(options.samples, options.reject, reader.samples)
+            if (numbers := column.numbers) is None:
+                raise IrisError(f"{options.samples}: its column {options.reject} holds more than numbers")
+            self.discarding = Discarding(lambda samples: numbers[column.rows(samples)])
+        self.shortlists = Ranking()
+        self.result = self._evaluated()
 
-    return eye_of
+    def figures(self, replicates: np.ndarray) -> Figures:
+        sign, given, result = self.system.sign, self.options.threshold, self.result
+        row: Figures = {"name": self.system.name}
+        if result is None:
+            found = self.shortlists.identification()
+            assert found
+            return (
+                row
+                | reporting.identification(found, sign, given)
+                | reporting.acquisition(*self.shortlists.failures_to_acquire())
+            )
+        row |= reporting.verification(result, replicates, sign, given)
+        if result.is_search and result.identification:
+            row |= reporting.identification(result.identification, sign, given)
+        if len(attacks := np.concatenate([[], *(part for source in self.system.sources for part in source.attacks)])):
+            row |= {"attacks": len(attacks), "iapmr": float(np.mean(sign * attacks <= result.threshold))}
+        threshold = result.threshold if given is None else sign * given
+        if self.breakdown:
+            row |= {"by": self.options.by, "groups": self.breakdown.rates(threshold)}
+        if self.discarding:
+            strict = filter(None, map(result.curve.threshold_at, OPERATING_FMRS if given is None else ()))
+            operating = next(strict, threshold)
+            row["edc"] = {"threshold": sign * operating} | self.discarding.curve(operating)
+        return row | ({"worst": self._worst(self.worst, threshold)} if self.worst else {})
 
+    def _evaluated(self) -> Evaluation | None:
+        """None for the output of --top, which lacks most pairs."""
+        system, options = self.system, self.options
+        try:
+            if any(source.shortlists for source in system.sources):
+                if options.worst or options.samples or options.plots or not all(s.shortlists for s in system.sources):
+                    raise IrisError("--top chose these pairs, so they give only FPIR and FNIR; match without it")
+                for pairs in system.batches():
+                    self.shortlists.add(pairs)
+                return None
+            result = evaluate(self._watched([w.add for w in (self.worst, self.breakdown, self.discarding) if w]))
+        except IrisError as error:
+            named = str(error).startswith(
+                tuple(f"{name}:" for name in (options.samples, *(s.name for s in system.sources)))
+            )
+            raise (error if named else IrisError(f"{system.name}: {error}")) from None
+        if result.looks_inverted():
+            other = "distance" if system.sign < 0 else "similarity"
+            raise IrisError(
+                f"{system.name}: impostors score as more alike than genuine pairs; pass --direction {other}"
+            )
+        return result
 
-def _grouped(sources: Sequence[ScoreSource]) -> list[list[ScoreSource]]:
-    """Each file alone, but the shards of a run together."""
-    groups: list[list[ScoreSource]] = []
-    for source in sources:
-        last = groups[-1] if groups else []
-        count = max((header.shard[1] for _, header in _shards(last) if header.shard), default=math.inf)
-        if last and None not in (last[0].shards, source.shards) and len(last) < count:
-            last.append(source)
-        else:
-            groups.append([source])
-    return groups
+    def _watched(self, watchers: Sequence[Callable[[Pairs], None]]) -> Iterator[Pairs]:
+        for pairs in self.system.batches():
+            if watchers and not (pairs.samples and pairs.eyes):
+                raise IrisError("it does not name its samples, so --worst and --samples cannot apply")
+            for watch in watchers:
+                watch(pairs)
+            yield pairs
 
-
-def _shards(group: Sequence[ScoreSource]) -> list[tuple[str, Header]]:
-    return [(source.name, header) for source in group for header in source.shards or ()]
-
-
-def _check_shards(group: Sequence[ScoreSource]) -> None:
-    """Once they have been read. A CSV file without rows cannot say which shard it is, and stands for any."""
-    if shards := _shards(group):
-        names, headers = zip(*shards, strict=True)
-        empty = sum(source.shards == [] for source in group)
-        if not (empty and headers[0].shard and len(headers) + empty == headers[0].shard[1]):
-            join_headers(headers, names)
-
-
-def _systems(groups: Sequence[Sequence[ScoreSource]], names: Sequence[str], direction: str | None) -> list[System]:
-    if names and len(names) != len(groups):
-        raise IrisError(f"give --name once for each of the {len(groups)} sets of scores")
-    names = names or [group[0].name + (f" and {len(group) - 1} more" if group[1:] else "") for group in groups]
-    if len(set(names)) < len(names):
-        raise IrisError("two sets of scores have the same name; give each once, or use --name")
-    if any(len({source.similarity for source in group}) > 1 for group in groups):
-        raise IrisError("distances and similarities cannot be pooled")
-    similar = [direction == "similarity" if direction else group[0].similarity for group in groups]
-    return [System(n, g, -1 if s else 1) for n, g, s in zip(names, groups, similar, strict=True)]
-
-
-def _evaluated(system: System) -> Evaluation:
-    try:
-        evaluation = evaluate(system.batches())
-    except IrisError as error:
-        named = any(str(error).startswith(f"{source.name}:") for source in system.sources)
-        raise (error if named else IrisError(f"{system.name}: {error}")) from None
-    if evaluation.looks_inverted():
-        other = "distance" if system.sign < 0 else "similarity"
-        raise IrisError(f"{system.name}: impostors score as more alike than genuine pairs; pass --direction {other}")
-    return evaluation
-
-
-def _figures(system: System, result: Evaluation, replicates: np.ndarray, threshold: float | None) -> dict[str, Any]:
-    row = {
-        "name": system.name,
-        "eer": result.eer,
-        "eer_interval": interval(replicates),
-        "threshold": system.sign * result.threshold,
-        "genuine": result.genuine.total,
-        "impostor": result.impostor.total,
-        "failed": result.genuine.failed + result.impostor.failed,
-        "fnmr_at_fmr": {f"{fmr:g}": result.curve.fnmr_at(fmr) for fmr in FMRS},
-        "d_prime": result.d_prime,
-        "rank1": result.cmc and result.cmc[0],
-        "cmc": result.cmc,
-    }
-    if len(attacks := np.concatenate([[], *(part for source in system.sources for part in source.attacks)])):
-        row |= {"attacks": len(attacks), "iapmr": float(np.mean(system.sign * attacks <= result.threshold))}
-    if threshold is not None:
-        row["fmr"], row["fnmr"] = result.curve.rates_at(system.sign * threshold)
-    return row
-
-
-def _difference(first: dict[str, Any], second: dict[str, Any], replicates: np.ndarray) -> dict[str, Any]:
-    chi2 = mcnemar(first["eer"], second["eer"], min(row["genuine"] + row["impostor"] for row in (first, second)))
-    change = second["eer"] - first["eer"]
-    return {
-        "difference": change,
-        "interval": interval(replicates),
-        "chi2": chi2,
-        "p": math.erfc((chi2 / 2) ** 0.5),
-    }
-
-
-def _table(rows: Sequence[dict[str, Any]]) -> str:
-    """One column for each system. Figures that none has are left out."""
-
-    def percent(value: float | None) -> str:
-        return "" if value is None else f"{100 * value:.2f}%" if not 0 < abs(value) < 1e-3 else f"{100 * value:.2g}%"
-
-    def span(ends: Sequence[float] | None) -> str:
-        return " to ".join(map(percent, ends or ()))
-
-    def cells(row: dict[str, Any]) -> dict[str, str]:
-        versus = row.get("versus_first", {})
+    def _worst(self, worst: WorstPairs, threshold: float) -> Figures:
+        names, labels, count = list(self.reader.samples), list(self.reader.eyes), self.options.worst or 0
+        samples, eyes = worst.blame(threshold)
+        pairs = [
+            (names[a], names[b], labels[c], labels[d], self.system.sign * distance, kind, samples[a], samples[b])
+            for kind, listed in worst.listed(count).items()
+            for distance, (a, b), (c, d) in zip(*(column.tolist() for column in listed), strict=True)
+        ]
         return {
-            "": row["name"] if len(rows) > 1 else "",
-            "EER": percent(row["eer"]),
-            "  95% interval": span(row["eer_interval"]),
-            "  threshold": f"{row['threshold']:g}",
-            **{f"FNMR at FMR {100 * float(fmr):g}%": percent(fnmr) for fmr, fnmr in row["fnmr_at_fmr"].items()},
-            "FMR at --threshold": percent(row.get("fmr")),
-            "FNMR at --threshold": percent(row.get("fnmr")),
-            "d′": "" if row["d_prime"] is None else f"{row['d_prime']:.2f}",
-            "rank 1": percent(row["rank1"]),
-            **{f"{kind} pairs": f"{row[kind]:,}" for kind in ("genuine", "impostor", "failed")},
-            "attacks, counted apart": f"{row['attacks']:,}" if "attacks" in row else "",
-            "  accepted at the EER": percent(row.get("iapmr")),
-            "EER less the first's": percent(versus.get("difference")),
-            "  95% interval ": span(versus.get("interval")),
-            "  McNemar χ² (p)": f"{versus['chi2']:.1f} ({versus['p']:.1g})" if versus else "",
+            "pairs": [dict(zip(PAIR_COLUMNS, pair, strict=True)) for pair in pairs],
+            "samples": {names[sample]: errors for sample, errors in samples.most_common(count)},
+            "eyes": {labels[eye]: errors for eye, errors in eyes.most_common(count)},
         }
 
-    columns = [cells(row) for row in rows]
-    lines = [[label, *(column[label] for column in columns)] for label in columns[0]]
-    lines = [line for line in lines if any(line[1:])]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join(
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip() for line in lines
-    )
+
+def report(inputs: Sequence[Path], options: EerOptions, run: Run) -> None:
+    reader = ScoreReader(labeller(options.labels, options.pattern))
+    groups = by_run([reader.open(path) for path in inputs or ([] if options.pyeer else [STDIN])])
+    if options.pyeer:
+        groups.append([reader.open(options.pyeer[0], genuine=True), reader.open(options.pyeer[1], genuine=False)])
+    pooled = [[source for group in groups for source in group]]
+    systems = systems_of(pooled if options.pool else groups, options.names, options.direction)
+    listing = options.worst and not options.as_json
+    if listing and systems[1:]:
+        raise IrisError("--worst lists the pairs of one set of scores; give one, or --pool, or --json")
+    studies = [Study(system, reader, options) for system in systems]
+    for group in groups:
+        check_shards(group)
+    rows = _figures(studies, np.argsort(np.argsort(list(reader.eyes))))
+    with ExitStack() as outputs:
+        kind = "a list of pairs" if listing else "a report"
+        file = outputs.enter_context(published(run.output, kind, inputs=run.reads, binary=False))
+        for kind, path in options.plots.items():
+            data = {
+                row["name"]: row["edc"] if kind == "edc" else s.result for row, s in zip(rows, studies, strict=True)
+            }
+            _plot(
+                outputs.enter_context(published(path, "a plot", inputs=run.reads)), path.suffix[1:].lower(), kind, data
+            )
+        if listing:
+            _list_worst(file, rows[0]["worst"])
+        else:
+            text = json.dumps(rows if rows[1:] else rows[0], indent=1) if options.as_json else reporting.table(rows)
+            file.write(f"{text}\n".encode())
+
+
+def _figures(studies: Sequence[Study], places: np.ndarray) -> list[Figures]:
+    replicates = [study.result.replicates(places) if study.result else np.empty(0) for study in studies]
+    rows = [study.figures(drawn) for study, drawn in zip(studies, replicates, strict=True)]
+    for row, drawn in zip(rows[1:], replicates[1:], strict=True):
+        if "eer" in row and "eer" in rows[0]:
+            row["versus_first"] = reporting.difference(rows[0], row, drawn - replicates[0])
+    return rows
+
+
+def _plot(file: IO[bytes], form: str, kind: str, data: Mapping[str, object]) -> None:
+    from iristools.evaluation.plots import plot
+
+    undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(form)
+    plot(kind, data).savefig(file, format=form, dpi=130, metadata=undated)
+
+
+def _list_worst(file: IO[bytes], worst: Figures) -> None:
+    write_table(file, PAIR_COLUMNS, ({name: str(value) for name, value in pair.items()} for pair in worst["pairs"]))
+    for kind in ("samples", "eyes"):
+        if culprits := list(worst[kind].items())[:CULPRITS]:
+            log.info("%s in most errors: %s", kind, ", ".join(f"{name} ({errors})" for name, errors in culprits))

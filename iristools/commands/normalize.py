@@ -7,8 +7,9 @@ from pathlib import Path
 
 from iristools import rubbersheet
 from iristools.errors import IrisError, UnusableError
+from iristools.files.counterparts import Counterparts
 from iristools.files.samples.sample import Sample
-from iristools.files.sets import Counterparts, SampleSet, open_samples
+from iristools.files.sets import SampleSet, open_samples
 from iristools.geometry import Shape
 from iristools.runtime.loop import Outcome, gathered, packed_attempt, publish, sharded
 from iristools.runtime.parallel import parallel_map

@@ -10,7 +10,17 @@ import numpy as np
 from iristools.alignment import align, is_whole
 from iristools.commands.devices import placement
 from iristools.commands.labelling import Labelling
-from iristools.commands.sequences import Frame, find_in_frame, measured, screened, tracked, video_frames
+from iristools.commands.separation import separated
+from iristools.commands.sequences import (
+    EVERY_FRAME,
+    Frame,
+    cut_up,
+    find_in_frame,
+    measured,
+    screened,
+    tracked,
+    video_frames,
+)
 from iristools.errors import IrisError, UnreadableError, UnusableError
 from iristools.files.foreign.annotations import Annotation, Circles, mask_files
 from iristools.files.images import decode_mask, read_file
@@ -21,13 +31,28 @@ from iristools.files.samples.plain import PlainSet, is_video
 from iristools.files.samples.sample import Sample
 from iristools.files.sets import SampleSet, open_samples
 from iristools.files.sources import digest
-from iristools.geometry import Eye, Shape
+from iristools.geometry import Eye, Shape, Strip
 from iristools.model import Model
-from iristools.resize import resize_mask
+from iristools.resize import fitted_mask
 from iristools.runtime.loop import Outcome, attempt, gathered, pack, publish, sharded
 from iristools.runtime.parallel import parallel_map
 from iristools.runtime.run import Run, log
+from iristools.segmentation.from_mask import boundaries_of
 from iristools.segmentation.segment import automatic_mask, segment
+
+
+@dataclass(frozen=True)
+class PrepOptions:
+    labelling: Labelling = field(default_factory=Labelling)
+    circles: Path | None = None
+    masks: Path | None = None
+    model: Path | None = None
+    align: bool = False
+    whole: bool = False
+    frames: range = EVERY_FRAME  # of each video
+    cut: int | None = None  # frames in each of the sequences into which a longer one is cut
+    both_eyes: bool = False  # of a still
+    strips: bool = False  # the images are unwrapped already
 
 
 @dataclass(frozen=True)
@@ -65,8 +90,7 @@ class Given:
 @dataclass(frozen=True)
 class Preparation:
     model: Model
-    align: bool
-    whole: bool
+    options: PrepOptions
     run: Run
 
     def __call__(self, task: Still | Frame) -> Outcome | Frame:
@@ -82,24 +106,28 @@ class Preparation:
     def finish(self, sample: Sample, eye: Eye) -> Outcome:
         """Record an eye, aligned if asked for."""
         native_r = eye.geometry.iris.r / sample.enlarged
-        if self.whole and not is_whole(eye.geometry, eye.image.shape):
+        if self.options.whole and not is_whole(eye.geometry, eye.image.shape):
             return Outcome(sample.bare().noting(status="excluded", reason="not whole"))
-        if self.align:
+        if self.options.align:
             eye = align(eye)
             native_r = min(native_r, eye.geometry.iris.r)
             stale = {name: "" for name in ("original_size", "degradation") if name in sample.row}
             sample = sample.noting(enlarged=eye.geometry.iris.r / native_r, **stale)
         if not eye.mask.any():
             raise UnusableError("no visible iris")
-        return measured(sample.holding(eye).noting(native_r=native_r), eye)
+        return measured(sample.holding(eye).noting(native_r=native_r), replace(eye, native_r=native_r))
 
     def _still(self, task: Still, sample: Sample) -> Outcome:
         image, given = sample.pixels(), task.annotation
         mask = _given_mask(task.mask, image.shape) if task.mask else None
-        if given is None:
+        if self.options.strips:
+            return Outcome(sample.holding(Strip(image, np.ones(image.shape, bool) if mask is None else mask)))
+        if given is None and mask is None:
             found = segment(image, self.model)
-            eye = found.eye if mask is None else replace(found.eye, mask=mask)
-            return self.finish(sample.noting(confidence=round(found.confidence, 3)), eye)
+            return self.finish(sample.noting(confidence=round(found.confidence, 3)), found.eye)
+        if given is None:
+            assert mask is not None
+            return self.finish(sample, Eye(image, mask, boundaries_of(mask, image, self.model)))
         if given.geometry is None:
             raise UnusableError("no circles given")
         pupil = given.geometry.pupil
@@ -110,49 +138,41 @@ class Preparation:
         return self.finish(sample, Eye(image, mask, given.geometry))
 
 
-@dataclass(frozen=True)
-class PrepOptions:
-    labelling: Labelling = field(default_factory=Labelling)
-    circles: Path | None = None
-    masks: Path | None = None
-    model: Path | None = None
-    align: bool = False
-    whole: bool = False
-
-
 def prep(inputs: Sequence[Path], options: PrepOptions, run: Run) -> None:
     publish(prepared(open_samples(inputs, "images", "eyes"), options, run), run)
 
 
 def prepared(source: SampleSet, options: PrepOptions, run: Run) -> SampleSet:
     labelling = options.labelling
-    if source.plain and not (labelling.labels or labelling.pattern):
+    if source.plain and len(source.plain.keys) > 1 and not (labelling.labels or labelling.pattern):
         _explain_labels(source.plain)
     given = Given(options.circles, options.masks, source.plain.root.parts if source.plain else ())
     count = None if labelling.subjects else source.count
     source = sharded(replace(source, samples=labelling.apply(given.claimed(source.samples)), count=count), run)
     segmenter = load_model(options.model, "segmenter")
     files = {"circles": options.circles, "masks": options.masks, "labels": labelling.labels}
-    recorded = (
+    recorded: dict[str, object] = {}
+    recorded |= (
         {name: digest(path) if path.is_file() else True for name, path in files.items() if path}
         | {"model": segmenter.digest, "align": options.align, "whole": options.whole, "sequences": labelling.sequences}
         | {"subjects": labelling.subjects, "pattern": labelling.pattern and labelling.pattern.pattern}
     )
-    work = Preparation(placement(run)(segmenter) or segmenter, options.align, options.whole, run)
-    outcomes = screened(tracked(parallel_map(work, _tasks(source.samples, given), run)), by_folder=labelling.sequences)
-    return gathered(outcomes, source, source.header.after("iris-prep", recorded, kind="eyes"), run)
+    recorded |= {"cut": options.cut, "both_eyes": options.both_eyes or None, "strips": options.strips or None}
+    recorded["frames"] = None if options.frames == EVERY_FRAME else str(options.frames)
+    work = Preparation(placement(run)(segmenter) or segmenter, options, run)
+    outcomes = screened(
+        tracked(parallel_map(work, _tasks(source.samples, given, options), run)), by_folder=labelling.sequences
+    )
+    outcomes = separated(outcomes)
+    header = source.header.after("iris-prep", recorded, kind="strips" if options.strips else "eyes")
+    return gathered(cut_up(outcomes, options.cut) if options.cut else outcomes, source, header, run)
 
 
 def _given_mask(path: Path, shape: Shape) -> np.ndarray:
-    """A mask of the whole image. It may have been squeezed into a square, as networks' outputs often are."""
     try:
-        mask = decode_mask(read_file(path))
+        return fitted_mask(decode_mask(read_file(path)), shape)
     except UnreadableError as error:
         raise UnreadableError(f"its mask {path}: {error}") from None
-    stretch = mask.shape[0] * shape[1] / (mask.shape[1] * shape[0])
-    if abs(stretch - 1) > 0.05 and mask.shape[0] != mask.shape[1]:
-        raise IrisError(f"{path} has other proportions; give masks of the whole images, not of strips")
-    return resize_mask(mask, shape)
 
 
 def _explain_labels(plain: PlainSet) -> None:
@@ -163,11 +183,11 @@ def _explain_labels(plain: PlainSet) -> None:
         log.warning("%s", line)
 
 
-def _tasks(samples: Iterable[Sample], given: Given) -> Iterator[Still | Frame]:
+def _tasks(samples: Iterable[Sample], given: Given, options: PrepOptions) -> Iterator[Still | Frame]:
     for sample in samples:
         if not is_video(sample):
-            yield given.still(sample)
-        elif given.circles or given.masks:
-            raise IrisError(f"{sample.key}: --circles and --masks are for images, not videos")
+            yield Frame(sample, 0, None) if options.both_eyes and sample.ok else given.still(sample)
+        elif given.circles or given.masks or options.strips:
+            raise IrisError(f"{sample.key}: --circles, --masks and --strips are for images, not videos")
         else:
-            yield from video_frames(sample)
+            yield from video_frames(sample, options.frames)

@@ -7,15 +7,16 @@ from functools import partial
 from pathlib import Path
 
 from iristools.errors import IrisError, OptionError, UnusableError
+from iristools.files.counterparts import Counterparts
 from iristools.files.models import load_model
 from iristools.files.output.publishing import published
 from iristools.files.samples.sample import Sample
-from iristools.files.sets import Counterparts, SampleSet, open_samples
+from iristools.files.sets import SampleSet, open_samples
 from iristools.files.tables import Row, RowSpool, number, write_table
 from iristools.geometry import Strip
 from iristools.model import Model
 from iristools.quality import EYE_MEASURES, REFERENCE_MEASURES, STRIP_MEASURES, iso, local, reference, wavelet
-from iristools.resize import resize_mask, to_uint8
+from iristools.resize import fitted_mask, resize_mask, to_uint8
 from iristools.rubbersheet import normalize
 from iristools.rules import Rule
 from iristools.runtime.loop import Outcome, attempt, gathered, packed_attempt, publish, sharded, tallied, transformed
@@ -40,7 +41,7 @@ class QualityMeter:
         return replace(outcome, sample=outcome.sample.bare())
 
     def filter(self, run: Run, task: Task) -> Outcome:
-        return packed_attempt(run, partial(self._measured, task[1]), task[0])
+        return packed_attempt(run, partial(self._measured, task[1]), task[0], rejects=True)
 
     def _measured(self, original: Sample | None, sample: Sample) -> Sample:
         decoded = Sample(sample.row, sample.pixels(), sample.mask)
@@ -67,6 +68,9 @@ class QualityMeter:
     def _against(self, sample: Sample, original: Sample) -> dict[str, float]:
         if not original.ok:
             raise UnusableError("its reference is not usable")
+        values = {"iou": _iou(sample, original)} if "iou" in self.measures else {}
+        if len(values) == len(self.measures):
+            return values
         image, truth, region = sample.pixels(), original.pixels(), None
         if image.shape != truth.shape:
             sizes = " and ".join("{1}×{0}".format(*pixels.shape) for pixels in (image, truth))
@@ -75,7 +79,7 @@ class QualityMeter:
             masked = original if original.mask is not None else sample
             region = resize_mask(masked.strip().mask if self.strips else masked.eye().mask, truth.shape)
         functions = {name: getattr(wavelet if name == "vif_wavelet" else reference, name) for name in self.measures}
-        return {name: function(image, truth, region) for name, function in functions.items()}
+        return values | {name: function(image, truth, region) for name, function in functions.items() if name != "iou"}
 
 
 def measure(
@@ -92,7 +96,7 @@ def measure(
     source = sharded(open_samples(inputs, *(KINDS if reference else KINDS[1:])), run)
     strips = source.header.kind == "strips"
     originals = reference and Counterparts(
-        reference, *(KINDS if source.header.kind == "images" else ["strips"] if strips else KINDS[:2])
+        reference, *(KINDS if source.header.kind == "images" else ["strips", "images"] if strips else KINDS[:2])
     )
     known = REFERENCE_MEASURES if reference else STRIP_MEASURES if strips else EYE_MEASURES
     measures = list(dict.fromkeys([*measures, *(rule.column for rule in rules)])) or known[: 3 if reference else None]
@@ -123,6 +127,15 @@ def draw_maps(inputs: Sequence[Path], run: Run, *, model: Path | None) -> None:
     publish(transformed(source, partial(_map, mixture), header, run), run)
 
 
+def _iou(sample: Sample, original: Sample) -> float:
+    """A reference with no mask of its own is one, as a plain folder of masks holds them."""
+    if sample.mask is None:
+        raise IrisError("it has no mask; run iris-prep first")
+    mask = sample.mask_pixels()
+    truth = (original if original.mask is not None else replace(original, mask=original.image)).mask_pixels()
+    return reference.iou(mask, fitted_mask(truth, mask.shape))
+
+
 def _map(model: Model, sample: Sample) -> Sample:
     strip = sample.strip()
     return sample.holding(Strip(to_uint8(255 * local.local_quality(strip, model)), strip.mask))
@@ -131,7 +144,7 @@ def _map(model: Model, sample: Sample) -> Sample:
 def _rows(samples: Iterable[Sample], measures: Sequence[str]) -> Iterator[Row]:
     for sample in samples:
         if sample.row["status"] != "excluded":
-            values = {name: sample.row[name] if sample.ok else "" for name in measures}
+            values = {name: sample.row[name] if sample.ok else "0" * (name == "iou") for name in measures}
             yield {name: sample.row.get(name, "") for name in ("path", "eye", "status")} | values
 
 

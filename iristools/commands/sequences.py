@@ -7,23 +7,29 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from iristools import limits
 from iristools.alignment import surroundings
+from iristools.commands.separation import glimpse_of
 from iristools.errors import UnreadableError, UnusableError
 from iristools.files.samples.sample import Sample, capture_hash
 from iristools.files.sources import digest
 from iristools.files.video import read_frames
 from iristools.geometry import Circle, Eye
+from iristools.matching.continuity import Glimpse
 from iristools.model import Model
 from iristools.runtime.loop import UNREADABLE, Outcome, pack
 from iristools.runtime.parallel import batched
 from iristools.runtime.run import Run
+from iristools.segmentation.locate import shrunk
 from iristools.segmentation.outline import NO_EYE
 from iristools.segmentation.screening import frame_measures, screen
 from iristools.segmentation.segment import find_eyes
 from iristools.segmentation.tracking import EYES, Tracker
 
+EVERY_FRAME = range(limits.FRAMES)
+THUMBNAIL = 160  # pixels of a frame with no eye, which are kept for people to look at
 NEIGHBOURS = 64  # frames among which one is judged dark or blurred
 REACH = 2  # iris radii of a frame that are kept around each eye
 
@@ -34,12 +40,12 @@ class Frame:
 
     video: Sample
     stream: int
-    index: int
+    index: int | None  # None for a still that is searched for both eyes
     eyes: tuple[tuple[Circle, Outcome], ...] = ()  # each with its place in the whole frame
     reason: str = ""  # why there are none
 
 
-def video_frames(video: Sample) -> Iterator[Frame]:
+def video_frames(video: Sample, wanted: range) -> Iterator[Frame]:
     path = video.image
     assert isinstance(path, Path)
     counts = Counter[int]()
@@ -48,7 +54,12 @@ def video_frames(video: Sample) -> Iterator[Frame]:
             if not counts:
                 video = video.noting(capture=digest(path))
             counts[stream] += 1
-            yield Frame(replace(video, image=pixels), stream, index, reason="damaged frame" * (pixels is None))
+            if index in wanted:
+                yield Frame(replace(video, image=pixels), stream, index, reason="damaged frame" * (pixels is None))
+            if min(counts.values()) > wanted.stop:
+                break
+        if counts[0] <= wanted.start:
+            yield Frame(video.bare(), 0, counts[0], reason=f"it ends before frame {wanted.start}")
     except UnreadableError as error:
         yield Frame(video.bare(), 0, counts[0], reason=f"{UNREADABLE}{error}")
 
@@ -56,22 +67,45 @@ def video_frames(video: Sample) -> Iterator[Frame]:
 def find_in_frame(frame: Frame, model: Model, finish: Callable[[Sample, Eye], Outcome], run: Run) -> Frame:
     if frame.reason:
         return frame
-    video, eyes = frame.video.bare(), []
     try:
-        for found in find_eyes(frame.video.pixels(), model, most=EYES):
+        video = frame.video if frame.index is not None else frame.video.loaded()
+        pixels, video, eyes = video.pixels(), video.bare(), []
+    except UnreadableError as error:
+        return replace(frame, video=frame.video.bare(), reason=f"{UNREADABLE}{error}")
+    try:
+        for found in find_eyes(pixels, model, most=EYES):
             iris = found.eye.geometry.iris
-            sample = video.noting(frame=frame.index, frame_x=round(iris.x, 1), frame_y=round(iris.y, 1))
+            sample = _numbered(video, frame).noting(frame_x=round(iris.x, 1), frame_y=round(iris.y, 1))
             outcome = finish(sample.noting(confidence=round(found.confidence, 3)), surroundings(found.eye, REACH))
             eyes.append((iris, replace(outcome, sample=pack(outcome.sample, run))))
     except UnusableError as error:
-        return replace(frame, video=video, eyes=tuple(eyes), reason=str(error))
+        thumbnail = shrunk(pixels, min(THUMBNAIL / max(pixels.shape), 1))
+        return replace(frame, video=pack(replace(video, image=thumbnail), run), eyes=tuple(eyes), reason=str(error))
     return replace(frame, video=video, eyes=tuple(eyes))
 
 
+def _numbered(sample: Sample, frame: Frame) -> Sample:
+    return sample if frame.index is None else sample.noting(frame=frame.index)
+
+
+def cut_up(outcomes: Iterable[Outcome], length: int) -> Iterator[Outcome]:
+    """Each sequence as several of so many frames. They keep their captures, which tell that they belong together."""
+    for sequence, frames in groupby(outcomes, lambda outcome: outcome.sample.sequence):
+        for index, outcome in enumerate(frames):
+            name = sequence if outcome.sample.key == sequence else f"{sequence}/{index // length:04d}"
+            yield replace(outcome, sample=outcome.sample.noting(sequence=name))
+
+
+class Appraisal(NamedTuple):
+    measures: tuple[float, float]  # for `screened`
+    glimpse: Glimpse | None  # for `separated`
+
+
 def measured(sample: Sample, eye: Eye) -> Outcome:
-    """An outcome with the measures that `screened` needs, if the sample is a frame."""
-    is_frame = sample.sequence != sample.key or "frame" in sample.row
-    return Outcome(sample, frame_measures(eye) if is_frame else None)
+    """An outcome with an Appraisal, if the sample is a frame."""
+    if sample.sequence == sample.key and "frame" not in sample.row:
+        return Outcome(sample)
+    return Outcome(sample, Appraisal(frame_measures(eye), glimpse_of(eye, float(sample.row.get("confidence") or 1))))
 
 
 def tracked(results: Iterable[Outcome | Frame]) -> Iterator[Outcome]:
@@ -86,16 +120,17 @@ def tracked(results: Iterable[Outcome | Frame]) -> Iterator[Outcome]:
 
 
 def screened(outcomes: Iterable[Outcome], *, by_folder: bool) -> Iterator[Outcome]:
-    """Fail the frames that are much darker or more blurred than their neighbours."""
+    """Fail the frames that are much darker or more blurred than their neighbours. The others keep their glimpses."""
     for _, sequence in groupby(outcomes, lambda outcome: outcome.sample.sequence):
         recording = ""
         for part in batched(sequence, NEIGHBOURS):
             recording = recording or part[0].sample.row.get("capture", "")
-            reasons = iter(screen([outcome.value for outcome in part if outcome.value]))
+            reasons = iter(screen([outcome.value.measures for outcome in part if outcome.value]))
             for outcome in part:
                 sample = outcome.sample.noting(recording=recording) if by_folder else outcome.sample
                 reason = outcome.value and next(reasons)
-                yield Outcome(sample.failed(reason) if reason else sample, tried=outcome.tried)
+                glimpse = outcome.value.glimpse if outcome.value and not reason else None
+                yield Outcome(sample.failed(reason) if reason else sample, glimpse, outcome.tried)
 
 
 def _tracks(frames: Iterable[Frame]) -> Iterator[Outcome]:
@@ -117,14 +152,14 @@ def _tracks(frames: Iterable[Frame]) -> Iterator[Outcome]:
             spool.seek(0)
             for frame, numbers in (pickle.load(spool) for _ in range(count)):
                 if frame.stream == stream:
-                    lost = Outcome(frame.video.noting(frame=frame.index).failed(frame.reason or NO_EYE))
+                    lost = Outcome(_numbered(frame.video, frame).failed(frame.reason or NO_EYE))
                     found = (outcome for (_, outcome), n in zip(frame.eyes, numbers, strict=True) if n == number)
                     yield _named(next(chain(found, [lost])), frame, f"eye{name}", several=len(real) > 1)
 
 
 def _named(outcome: Outcome, frame: Frame, track: str, *, several: bool) -> Outcome:
     video, sample = frame.video, outcome.sample
-    key = f"{video.key}/{track}/{frame.index:06d}"
+    key = f"{video.key}/{track}" + ("" if frame.index is None else f"/{frame.index:06d}")
     capture = capture_hash(f"{video.key}/{track}", video.row["capture"].encode())
     eye = video.row.get("eye", "")
     sample = sample.noting(

@@ -10,6 +10,7 @@ from iristools.commands.devices import placement
 from iristools.errors import IrisError
 from iristools.files.samples.sample import Sample
 from iristools.files.sets import SampleSet, open_samples
+from iristools.files.tables import Row
 from iristools.geometry import Shape
 from iristools.registry import Settings
 from iristools.runtime.loop import publish, sharded, transformed
@@ -32,13 +33,19 @@ class Enlargement:
         large = self.enlarger(image, shape, Context(sample.geometry, sample.row.get("degradation", "")))
         return sample.resized(image.shape, large).noting(original_size="", degradation="")
 
+    def original_shape(self, row: Row) -> Shape | None:
+        """That from before iris-downscale, unless the options ask for another."""
+        original = re.fullmatch(r"(\d+)x(\d+)", row.get("original_size", ""))
+        if original and not self.factor and self.size in (None, max(map(int, original.groups()))):
+            return int(original[1]), int(original[2])
+        return None
+
     def planned(self, sample: Sample) -> tuple[Sample, Shape]:
         """The sample, decoded and perhaps cut to the eye's region, and the shape to give it."""
         image = sample.pixels()
         sample = Sample(sample.row, image, sample.mask)
-        original = re.fullmatch(r"(\d+)x(\d+)", sample.row.get("original_size", ""))
-        if original and not self.factor and self.size in (None, max(map(int, original.groups()))):
-            return sample, (int(original[1]), int(original[2]))
+        if original := self.original_shape(sample.row):
+            return sample, original
         if self.size or self.factor:
             return sample, target_shape(image.shape, self.size, self.factor)
         if sample.geometry is None:

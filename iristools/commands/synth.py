@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 
-from iristools.commands.downscale import walk
+from iristools.commands.downscale import DownscaleOptions, sequence_of
+from iristools.degradation import Degradation
 from iristools.files.header import Header
 from iristools.files.samples.sample import Sample, capture_hash, new_sample
 from iristools.files.sets import SampleSet
@@ -53,7 +54,8 @@ class SynthOptions:
         still = Sample(row | {"image": f"images/{plan.key}"}).holding(eye)
         still = still.noting(capture=capture_hash(still.key, eye.image.tobytes()), native_r=eye.geometry.iris.r)
         if self.frames:
-            return walk(self.frames, self.severity, self.seed, run, still)
+            walk = DownscaleOptions(Degradation(), frames=self.frames, severity=self.severity, seed=self.seed)
+            return sequence_of(walk, run, still)
         return [Outcome(pack(still, run))]
 
 

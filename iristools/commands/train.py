@@ -68,7 +68,7 @@ def train(
 
 
 def join(task: str, init: Sequence[Path], run: Run, *, fine_tune: bool) -> None:
-    """Write the networks of several models as one. Of two with the same name, the later wins."""
+    """Write the networks of several models as one."""
     starts = [load_model(path, task) for path in (*([None] if fine_tune else []), *init)]
     header = Header("model").after("iris-train", {"task": task, "init": [start.digest for start in starts]})
     with published(run.output, "a model", inputs=run.reads) as file:
@@ -76,8 +76,18 @@ def join(task: str, init: Sequence[Path], run: Run, *, fine_tune: bool) -> None:
 
 
 def _joined(task: str, models: Sequence[Model]) -> Model:
-    arrays = {name: array for model in models for name, array in model.arrays.items()}
-    return Model(task, arrays, {name: part for model in models for name, part in model.parts.items()})
+    """Of two networks with one name the later wins, unless it is still the first model's."""
+    joined = Model(task, {}, {})
+    for model in models:
+        for name, array in model.arrays.items():
+            first = models[0]
+            inherited = np.array_equal(array, first.arrays.get(name, ())) and model.parts.get(name) == first.parts.get(
+                name
+            )
+            if model is first or not inherited:
+                joined.arrays[name] = array
+                joined.parts.update({name: model.parts[name]} if name in model.parts else {})
+    return joined
 
 
 def _examples(path: Path, kinds: Sequence[str], source: int, kind: type[TrainingTask], run: Run) -> list[Example]:

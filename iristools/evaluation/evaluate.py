@@ -8,20 +8,28 @@ import numpy as np
 from iristools.errors import IrisError
 from iristools.evaluation.bootstrap import Reservoir, resampled_eers
 from iristools.evaluation.pairs import Pairs
-from iristools.evaluation.ranking import Ranking
+from iristools.evaluation.ranking import Identification, Ranking
 from iristools.evaluation.rates import Curve, Distribution, d_prime
 
 
 @dataclass(frozen=True)
 class Evaluation:
+    """Rates are fractions, and count failed pairs as rejections."""
+
     genuine: Distribution
     impostor: Distribution
     curve: Curve
     eer: float
     threshold: float
     d_prime: float | None
-    cmc: list[float] | None  # where the samples are named
+    identification: Identification | None  # where the samples are named
+    is_search: bool  # whether the probes and the references are two collections
+    failures_to_acquire: tuple[int, int]  # samples that could be compared with none, and all that are named
     reservoirs: tuple[Reservoir, Reservoir] | None  # where the eyes are
+
+    @property
+    def cmc(self) -> list[float] | None:
+        return self.identification.cmc() if self.identification else None
 
     def replicates(self, places: np.ndarray) -> np.ndarray:
         """Bootstrap EERs, as `bootstrap.resampled_eers` gives them."""
@@ -34,6 +42,11 @@ class Evaluation:
 
 
 def evaluate(batches: Iterable[Pairs]) -> Evaluation:
+    """All the figures of some scores, which may come in any number of batches.
+
+    Raises:
+        IrisError: If there are no genuine or no impostor pairs, or all failed.
+    """
     kinds, reservoirs, ranking = (Distribution(), Distribution()), (Reservoir(), Reservoir()), Ranking()
     for pairs in batches:
         ranking.add(pairs)
@@ -52,4 +65,7 @@ def evaluate(batches: Iterable[Pairs]) -> Evaluation:
     if not len(curve.thresholds):
         raise IrisError("every pair failed, so there is no threshold to try")
     sampled = reservoirs if all(reservoir.seen for reservoir in reservoirs) else None
-    return Evaluation(genuine, impostor, curve, *curve.equal_error(), d_prime(*kinds), ranking.cmc(), sampled)
+    eer, threshold = curve.equal_error()
+    is_search, failures = not ranking.one_collection, ranking.failures_to_acquire()
+    found = ranking.identification()
+    return Evaluation(genuine, impostor, curve, eer, threshold, d_prime(*kinds), found, is_search, failures, sampled)

@@ -12,3 +12,6 @@ class Pairs(NamedTuple):
     genuine: np.ndarray
     samples: tuple[np.ndarray, np.ndarray] | None = None  # the probe's and the reference's
     eyes: tuple[np.ndarray, np.ndarray] | None = None
+    # Only in the output of iris-match --top, which may not list a probe's mate: whether it has one.
+    mated: np.ndarray | None = None
+    match: np.ndarray | None = None  # the decision, where the file holds one

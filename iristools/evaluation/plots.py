@@ -1,7 +1,8 @@
 """DET curves, histograms and CMC curves of several evaluations side by side."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from statistics import NormalDist
+from typing import Any
 
 import matplotlib
 import numpy as np
@@ -16,7 +17,8 @@ PERCENTS = np.array([0.001, 0.01, 0.1, 0.5, 2, 5, 10, 20, 40, 60])
 deviate = np.vectorize(NormalDist().inv_cdf, otypes=[float])
 
 
-def plot(kind: str, evaluations: Mapping[str, Evaluation]) -> Figure:
+def plot(kind: str, evaluations: Mapping[str, Any]) -> Figure:
+    """Of each name's Evaluation; for the kind "edc", of its curve as `Discarding` gives it."""
     matplotlib.rcParams["svg.hashsalt"] = "iristools"  # the same figure gives the same bytes
     figure = Figure((6.4, 5.2), layout="constrained")
     axes = figure.subplots()
@@ -30,9 +32,7 @@ def plot(kind: str, evaluations: Mapping[str, Evaluation]) -> Figure:
 
 def _det(axes: Axes, name: str, evaluation: Evaluation, colour: str) -> None:
     curve = evaluation.curve
-    levels = np.geomspace(1e-6, 1, 1500)
-    at = np.searchsorted(curve.false_matches, levels * curve.impostor, "right") - 1
-    at = np.unique(np.r_[0, at.clip(0)])
+    at = curve.points(1000)
     rates = curve.false_matches[at] / curve.impostor, curve.false_non_matches[at] / curve.genuine
     x, y = (deviate(np.clip(rate, 1.05e-5, 1 - 1e-6)) for rate in rates)  # no errors: along the axis
     axes.plot(x, y, color=colour, drawstyle="steps-post", label=f"{name}: EER {evaluation.eer:.2%}")
@@ -68,4 +68,15 @@ def _cmc(axes: Axes, name: str, evaluation: Evaluation, colour: str) -> None:
     axes.set(xlabel="Rank", ylabel="Probes identified (%)")
 
 
-PLOTS = {"det": _det, "histogram": _histogram, "cmc": _cmc}
+def _edc(axes: Axes, name: str, curve: Mapping[str, list[float]], colour: str) -> None:
+    discarded, fnmr = (100 * np.array(curve[column]) for column in ("discarded", "fnmr"))
+    axes.plot(discarded, fnmr, color=colour, drawstyle="steps-post", label=name)
+    axes.set(xlabel="Samples discarded (%)", ylabel="False non-match rate (%)")
+
+
+PLOTS: dict[str, Callable[[Axes, str, Any, str], None]] = {
+    "det": _det,
+    "histogram": _histogram,
+    "cmc": _cmc,
+    "edc": _edc,
+}

@@ -59,6 +59,27 @@ class Curve:
         rejected = genuine.total - genuine.accepted(thresholds)
         return cls(thresholds, impostor.accepted(thresholds), rejected, genuine.total, impostor.total)
 
+    def among_compared(self, genuine_failed: int, impostor_failed: int) -> "Curve":
+        """The same without the pairs that failed."""
+        rejected, totals = (
+            self.false_non_matches - genuine_failed,
+            (self.genuine - genuine_failed, self.impostor - impostor_failed),
+        )
+        return Curve(self.thresholds, self.false_matches, rejected, *totals)
+
+    def points(self, count: int) -> np.ndarray:
+        """The indices of at most twice so many thresholds that draw the curve well on logarithmic axes."""
+        levels = np.geomspace(1 / max(self.impostor, self.genuine), 1, count)
+        by_fmr = np.searchsorted(self.false_matches, levels * self.impostor, "right") - 1
+        by_fnmr = np.searchsorted(-self.false_non_matches, -levels * self.genuine)
+        return np.unique(np.r_[0, by_fmr, by_fnmr].clip(0, len(self.thresholds) - 1))
+
+    def threshold_at(self, fmr: float) -> float | None:
+        """The highest whose FMR is no greater. None if there are too few impostors to tell, or none is so strict."""
+        allowed = int(fmr * self.impostor + 1e-9)
+        at = np.searchsorted(self.false_matches, allowed, "right") - 1
+        return float(self.thresholds[at]) if allowed and at >= 0 else None
+
     def equal_error(self) -> tuple[float, float]:
         """The mean of FMR and FNMR where they are closest, and that threshold. Of equals, the lowest wins."""
         gaps = self.false_matches * self.genuine

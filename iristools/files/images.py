@@ -42,6 +42,16 @@ def regular_size(path: Path) -> int:
     return status.st_size
 
 
+def is_image(start: bytes) -> bool:
+    """Whether a file that starts with these bytes is of a format that we read."""
+    return any(signature.match(start) for signature, _ in READERS)
+
+
+def is_several_images(data: bytes) -> bool:
+    """Whether `cat` has joined images, of which a decoder would read only the first."""
+    return b"\xff\xd9\xff\xd8\xff" in data if data.startswith(b"\xff\xd8") else data.find(data[:12], 1) > 0
+
+
 def decode_image(data: bytes) -> np.ndarray:
     """The upright grey uint8 pixels (rows, columns) of an image file's bytes. Colour becomes Rec. 601 luma."""
     return luma(decode_colour(data))

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from typing import IO
 
-from iristools.errors import IrisError
+from iristools.errors import IrisError, OptionError
 from iristools.files.archive import Archive, write_archive
 from iristools.files.foreign.networks import read_onnx
 from iristools.files.header import Header
@@ -35,12 +35,24 @@ def load_model(path: Path | None, *tasks: str) -> Model:
     return replace(model, name=str(path))
 
 
+def shipped_with_digest(task: str, wanted: str) -> Model | None:
+    """The shipped model of a task that has this hash. Those of earlier releases ship as TASK-RELEASE.npz."""
+    paths = (path for path in (SHIPPED / f"{task}.npz", *SHIPPED.glob(f"{task}-*.npz")) if path.exists())
+    return next((model for path in paths if (model := _loaded(path, task)).digest == wanted), None)
+
+
 @cache
+def _loaded(path: Path, task: str) -> Model:
+    return load_model(path, task)
+
+
 def _shipped(task: str) -> Model:
+    if task == "onnx":
+        raise OptionError("name the ONNX file with --model")
     if not (path := SHIPPED / f"{task}.npz").exists():
         command = f"iris-prep raw/ --align --whole | iris-train {task} -o {task}.npz"
         raise IrisError(f"no {task} model ships; make one with `{command}`, and pass it as --model")
-    return load_model(path, task)
+    return _loaded(path, task)
 
 
 def save_model(file: IO[bytes], model: Model, header: Header) -> None:

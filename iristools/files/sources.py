@@ -3,6 +3,7 @@
 import hashlib
 import io
 import sys
+from functools import cache
 from pathlib import Path
 
 from iristools.errors import IrisError
@@ -14,7 +15,15 @@ def source_name(path: Path) -> str:
     return "standard input" if path == STDIN else str(path)
 
 
-def standard_input() -> io.BufferedReader:
+def opened(path: Path) -> io.BufferedReader:
+    """An input to read. A pipe is opened only once, so that one reader may `peek` for the next."""
+    return path.open("rb") if path != STDIN and path.is_file() else _pipe(path)
+
+
+@cache
+def _pipe(path: Path) -> io.BufferedReader:
+    if path != STDIN:
+        return path.open("rb")
     if sys.stdin is None or sys.stdin.isatty():
         raise IrisError("no input: name one, or pipe one in")
     return io.BufferedReader(io.FileIO(sys.stdin.fileno(), closefd=False), 1 << 18)

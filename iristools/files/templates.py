@@ -11,10 +11,11 @@ import numpy as np
 
 from iristools.encoding.code import Arrays, Identity
 from iristools.errors import IrisError
-from iristools.files.archive import PIECE, Archive, ArraySpool, write_archive
+from iristools.files.archive import MAGIC, PIECE, Archive, ArraySpool, write_archive
 from iristools.files.header import Header, join_headers
 from iristools.files.samples.columns import COLUMNS
-from iristools.files.sources import STDIN, source_name, standard_input
+from iristools.files.samples.plain import SUFFIXES
+from iristools.files.sources import STDIN, opened, source_name
 from iristools.files.tables import Row, RowSpool
 from iristools.matching.collection import PREFIX, Collection, Part
 from iristools.registry import ENCODING
@@ -28,10 +29,20 @@ class TemplateFile(NamedTuple):
     templates: Collection
 
 
+def is_archive(path: Path) -> bool:
+    """Whether an input is an NPZ file, as against samples or images."""
+    if path.is_dir() or (path != STDIN and path.suffix.lower() in SUFFIXES):
+        return False
+    if path != STDIN and not path.exists():
+        raise IrisError(f"{path}: no such file or folder")
+    return path.suffix.lower() == ".npz" or opened(path).peek(4).startswith(MAGIC)
+
+
 def open_template_file(source: Path | IO[bytes], name: str = "") -> TemplateFile:
     """Open a template file by mapping it. The path `-` is standard input."""
     name = name or (source_name(source) if isinstance(source, Path) else "the input")
-    archive = Archive(standard_input() if source == STDIN else source, name, "templates")
+    piped = isinstance(source, Path) and (source == STDIN or not (source.is_file() or source.is_dir()))
+    archive = Archive(opened(source) if isinstance(source, Path) and piped else source, name, "templates")
     try:
         encoder = dict(archive.header.details["encoder"])
         ENCODING[encoder["method"]]

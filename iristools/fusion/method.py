@@ -47,12 +47,12 @@ class Fusion:
         return [self.pool(held), merged] if len(held) == BATCH else [*held, merged]
 
     def fuse(self, frames: Iterable[Any]) -> Any:
-        """One strip from any number of strips of one shape."""
+        """One strip from any number of strips of one shape, or one eye from eyes, as the method `takes`."""
         held: list[Any] = []
         native_r, shapes = 0.0, set[tuple[int, ...]]()
         for batch in batches(frames):
-            native_r = max(native_r, *(frame.native_r for frame in batch))
-            if len(shapes := shapes | {frame.image.shape for frame in batch}) > 1:
+            native_r = max(native_r, *(getattr(frame, "supported_r", frame.native_r) for frame in batch))
+            if self.takes == "strips" and len(shapes := shapes | {frame.image.shape for frame in batch}) > 1:
                 raise IrisError("the strips differ in size; normalize them to one shape")
             held = self.holding(held, self.merge(batch))
         if not held:

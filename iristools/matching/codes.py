@@ -113,9 +113,14 @@ def _kernel() -> Any:
     return kernel
 
 
-def threshold_at(fmr: float) -> float:
-    """The distance at which calibrated codes let through this fraction of impostors."""
-    return 0.5 + SIGMA * NormalDist().inv_cdf(fmr)
+def threshold_at(fmr: float, max_rotation: float = MAX_ROTATION) -> float:
+    """The distance at which calibrated codes let through the fraction `fmr` of impostors.
+
+    They are calibrated at the default rotation. Each degree beyond it gives an impostor as many more chances.
+    """
+    if not 0 < fmr < 1:
+        raise IrisError(f"a rate must lie between 0 and 1, and {fmr} does not")
+    return 0.5 + SIGMA * NormalDist().inv_cdf(fmr * MAX_ROTATION / max(max_rotation, MAX_ROTATION))
 
 
 def _weights(band: Band) -> np.ndarray:

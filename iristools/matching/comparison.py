@@ -1,7 +1,7 @@
 """What comparing gives, and the ways in which many comparisons are reduced to few."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,7 +21,7 @@ class Comparison(NamedTuple):
 
 
 class Comparator(Protocol):
-    vectorised: ClassVar[bool]  # whether it is quick on large tiles, and lets other threads run meanwhile
+    vectorised: bool  # whether it is quick on large tiles, and lets other threads run meanwhile
 
     def compare(self, probes: np.ndarray, references: np.ndarray) -> Comparison:
         """Each of these probes against each of these references, both given by index."""

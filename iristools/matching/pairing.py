@@ -45,12 +45,12 @@ class Units:
         return self.members[np.repeat(self.starts[units] - firsts, sizes) + np.arange(sizes.sum())], firsts
 
 
-def units_of(templates: Collection, by: str | None = None, *, same_capture: bool = False) -> Units:
+def units_of(templates: Collection, by: str | None = None, *, label: str = "eye", same_capture: bool = False) -> Units:
     """Group templates `by` "sequence", "eye" or "subject". A sample without that label stands for itself.
 
-    With `same_capture`, sequences that were cut from one recording do not count as having a common source.
+    `label` is the column that makes a pair genuine. With `same_capture`, only a common sequence ties two samples.
     """
-    columns = ("path", "eye", "sequence", "recording", "capture", "status", "frames", *["subject"] * (by == "subject"))
+    columns = ("path", "eye", "sequence", "recording", "capture", "status", "frames", label)
     samples = pl.DataFrame({name: templates.column(name) for name in columns}).with_row_index()
     samples = samples.with_columns(number=pl.col("index").min().over("sequence"))
     ok, sequence = pl.col("status") == "ok", pl.col("sequence")
@@ -61,13 +61,13 @@ def units_of(templates: Collection, by: str | None = None, *, same_capture: bool
     firsts = np.flatnonzero(kept["group"].is_first_distinct()) if by else np.arange(len(kept))
     # Two stills may have one path in two collections and be unrelated, so only their captures tie them.
     filmed = kept.filter((sequence != pl.col("path")) | (pl.col("frames") != ""))
-    captured = kept.join(filmed, on="index", how="anti") if same_capture else kept
+    captured = kept.clear() if same_capture else kept
     sources = [
         filmed.select("number", source=pl.concat_str("sequence", "recording", separator="\n")),
         captured.select("number", source=pl.col("capture").str.split(" ")).explode("source"),
     ]
     return Units(
-        kept[firsts].select("name", eye="subject" if by == "subject" else "eye"),
+        kept[firsts].select("name", eye=label),
         kept["index"].to_numpy().astype(np.int64),
         np.append(firsts, len(kept)),
         samples["number"].to_numpy().astype(np.int64),

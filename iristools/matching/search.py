@@ -1,19 +1,23 @@
 """Collections against each other, cut into tiles that workers can take."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+import polars as pl
 
 from iristools.errors import IrisError, OptionError
+from iristools.identity import identity
 from iristools.matching.codes import CodeComparator, threshold_at
 from iristools.matching.collection import Collection
 from iristools.matching.comparison import DECIMALS, NOBODY, Comparator, Scores, combine, joined, uncompared
 from iristools.matching.pairing import SharedSources, units_of
 from iristools.matching.template import comparator_for
-from iristools.registry import Settings
+from iristools.registry import MAX_ROTATION, Settings
 
 TILE_PAIRS = 1 << 18  # of templates: a twentieth of a second's work, and a few megabytes of scores
 SLOW_TILE_PAIRS = 1 << 10  # for a comparator that takes pairs one by one
@@ -56,10 +60,11 @@ class Search:
         if (options.fmr or options.fpir) and not collections[0].encoder.get("calibrated"):
             raise IrisError("--fmr and --fpir need calibrated templates, as --method learned makes; use --threshold")
         level = options.by and options.by.removeprefix("reference-")
-        self.probes = self.references = units_of(collections[0], level, same_capture=options.same_capture)
+        grouped = partial(units_of, label="subject" if level == "subject" else "eye", same_capture=options.same_capture)
+        self.probes = self.references = grouped(collections[0], level)
         if len(collections) == 2 or level != options.by:
             probe_level = level if level == options.by else None
-            self.probes = units_of(collections[-1], probe_level, same_capture=options.same_capture)
+            self.probes = grouped(collections[-1], probe_level)
         if not (len(self.probes) and len(self.references)):
             raise IrisError("there are no templates to compare")
         self.unordered = self.probes is self.references and not options.top
@@ -133,11 +138,34 @@ class Search:
         errs on the safe side where comparisons are correlated, as does the plain threshold for their mean.
         """
         rate = self.options.fmr or (self.options.fpir or 0) / len(self.references)
+        turning = cast(float, self.options.settings.get("max_rotation", MAX_ROTATION))
         if not self.options.by or self.options.combine == "mean":
-            return scores.comparison.distance <= threshold_at(rate)
+            return scores.comparison.distance <= threshold_at(rate, turning)
         comparisons = self.probes.sizes[scores.probe] * self.references.sizes[scores.reference]
         counts, which = np.unique(comparisons, return_inverse=True)
-        return scores.comparison.distance <= np.array([threshold_at(rate / count) for count in counts])[which]
+        return scores.comparison.distance <= np.array([threshold_at(rate / count, turning) for count in counts])[which]
+
+    def mated(self) -> np.ndarray | None:
+        """For each probe, whether a reference that it may be compared with has its label. None without labels."""
+        if (self.probes.table["eye"] == "").any():
+            return None
+        labels = [identity(label) for label in self.probes.table["eye"]]
+        # Of a million references, only those that start as some probe does are looked at one by one.
+        start = pl.col("eye").str.normalize("NFC").str.replace("/[^/]*$", "")
+        near = self.references.table.with_row_index().filter(
+            start.is_in(self.probes.table.select(start)["eye"].to_list())
+        )
+        mates = defaultdict(list)
+        for index, label in near.select("index", "eye").rows():
+            mates[identity(label)].append(index)
+        mated = np.zeros(len(labels), bool)
+        for probe, label in enumerate(labels):
+            others = np.array(
+                [mate for mate in mates[label] if self.probes is not self.references or mate != probe], int
+            )
+            templates = self.probes.templates(np.array([probe]))[0], self.references.templates(others)[0]
+            mated[probe] = not self.shared_sources.between(*templates).all()
+        return mated
 
     def _wanted(self, probes: np.ndarray, references: np.ndarray) -> np.ndarray:
         if self.probes is not self.references:

@@ -1,14 +1,16 @@
 """One template that knows its encoder, and the comparison of two."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from iristools.encoding.code import Arrays, Identity
+from iristools.encoding.custom import arrays_of, identity_of
 from iristools.errors import IrisError
 from iristools.matching.codes import threshold_at
 from iristools.matching.comparison import DECIMALS, Comparator
-from iristools.registry import ENCODING, HAMMING, Setting
+from iristools.registry import ENCODING, HAMMING, MAX_ROTATION, Setting
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,23 @@ class Template:
             raise IrisError("a Template holds the arrays of exactly one template")
         comparator_for(self.encoder, self.arrays, self.arrays)
 
+    @classmethod
+    def from_code(cls, code: np.ndarray, mask: np.ndarray | None = None) -> "Template":
+        """A template from a code that was computed elsewhere.
+
+        Args:
+            code: A vector (length,), which is compared by cosine. Or a map (rows, columns) or (planes, rows,
+                columns), whose columns go once around the iris, and whose bits are set where it is above 0.
+            mask: For a map, booleans that are true where its bits count, of its shape or (rows, columns).
+        """
+        code = np.asarray(code)
+        if not 1 <= code.ndim <= 3 or code.dtype.kind not in "biuf" or not code.size or not np.isfinite(code).all():
+            raise IrisError("a code must hold finite numbers, as (length,), (rows, columns) or (planes, rows, columns)")
+        if mask is not None and (code.ndim == 1 or np.shape(mask) not in (code.shape, code.shape[-2:])):
+            raise IrisError("a mask must have the shape of its map, or of one plane; a vector has none")
+        code = code[None] if code.ndim == 2 else code
+        return cls(identity_of(code.shape), arrays_of(code, mask))
+
 
 @dataclass(frozen=True)
 class Match:
@@ -38,21 +57,23 @@ class Match:
         rotation: Degrees by which the probe is turned against the reference, clockwise on screen.
         bits: How many were compared; for SIFT, the matches.
         calibrated: Whether distances can be turned into false match rates, as the learned code's can.
+        max_rotation: The degrees that were searched each way.
     """
 
     distance: float
     rotation: float
     bits: int
     calibrated: bool = field(repr=False)
+    max_rotation: float = field(default=MAX_ROTATION, repr=False)
 
     def matches(self, fmr: float = 1e-4) -> bool:
         """Whether they show one eye, at a threshold that lets through this fraction of different eyes."""
         if not self.calibrated:
             raise IrisError("these templates are not calibrated; compare the distance with a threshold of your own")
-        return self.distance <= threshold_at(fmr)
+        return self.distance <= threshold_at(fmr, self.max_rotation)
 
 
-def compare(probe: Template, reference: Template, **options: Setting) -> Match:
+def compare(probe: Template, reference: Template, **options: Any) -> Match:
     """Compare two templates, as `iris-match` does.
 
     Args:
@@ -65,7 +86,8 @@ def compare(probe: Template, reference: Template, **options: Setting) -> Match:
     first = np.zeros(1, int)
     found = comparator_for(probe.encoder, probe.arrays, reference.arrays, **options).compare(first, first).at((0, 0))
     calibrated = bool(probe.encoder.get("calibrated")) and not options.get("raw")
-    return Match(float(found.distance.round(DECIMALS)), round(float(found.rotation), 2), int(found.bits), calibrated)
+    distance, rotation = float(found.distance.round(DECIMALS)), round(float(found.rotation), 2)
+    return Match(distance, rotation, int(found.bits), calibrated, options.get("max_rotation", MAX_ROTATION))
 
 
 def comparator_for(encoder: Identity, probes: Arrays, references: Arrays, **options: Setting) -> Comparator:

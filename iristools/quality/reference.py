@@ -58,6 +58,12 @@ def vif(image: np.ndarray, reference: np.ndarray, region: np.ndarray | None = No
     return kept / present if present else np.nan
 
 
+def iou(mask: np.ndarray, reference: np.ndarray) -> float:
+    """The intersection over the union of two boolean masks of one shape; 1 if both are empty."""
+    union = np.count_nonzero(mask | reference)
+    return np.count_nonzero(mask & reference) / union if union else 1.0
+
+
 def _centred(image: np.ndarray) -> np.ndarray:
     return np.subtract(image, 128, dtype=np.float32)  # so that squares lose less in float32
 

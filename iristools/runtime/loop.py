@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from iristools.errors import IrisError, UnreadableError, UnusableError
 from iristools.files.header import Header
-from iristools.files.output.publishing import is_stream, opened_stream, protect
+from iristools.files.output.pictures import encode_picture, picture_format
+from iristools.files.output.publishing import is_stream, opened_stream, protect, published
 from iristools.files.samples.folder_writer import folder_writer
 from iristools.files.samples.plain import is_video
-from iristools.files.samples.sample import Sample
+from iristools.files.samples.sample import Sample, capture_hash
 from iristools.files.samples.stream import stream_writer
 from iristools.files.sets import SampleSet
 from iristools.runtime.parallel import parallel_map
@@ -65,7 +67,7 @@ def tallied(outcomes: Iterable[Outcome], source: SampleSet, run: Run, each: int 
     statuses, reasons = Counter[str](), Counter[str]()
     unreadable = []
     usable: dict[str, bool] = {}  # for each sequence that this run tried
-    for outcome in progress(outcomes, source.count and source.count * each, "samples"):
+    for outcome in outcomes if run.inner else progress(outcomes, source.count and source.count * each, "samples"):
         sample = outcome.sample
         statuses[sample.row["status"]] += 1
         if outcome.tried and sample.row["status"] != "excluded":
@@ -87,7 +89,8 @@ def tallied(outcomes: Iterable[Outcome], source: SampleSet, run: Run, each: int 
     lost = len(usable) - sum(usable.values())
     if lost > run.max_failed * len(usable):
         raise IrisError(f"{lost} of {len(usable)} failed{why}; pass --max-failed 1 to keep such a result")
-    log.info("%d ok, %d failed%s, %d excluded", statuses["ok"], statuses["failed"], why, statuses["excluded"])
+    if reasons or not run.inner:
+        log.info("%d ok, %d failed%s, %d excluded", statuses["ok"], statuses["failed"], why, statuses["excluded"])
 
 
 def process(source: SampleSet, work: Callable[[Sample], Sample | Outcome], run: Run) -> Iterator[Outcome]:
@@ -106,10 +109,13 @@ def gathered(outcomes: Iterable[Outcome], source: SampleSet, header: Header, run
     return SampleSet(header, samples, source.count and source.count * each, source.inputs)
 
 
-def packed_attempt(run: Run, work: Callable[[Sample], Sample], sample: Sample) -> Outcome:
-    """`attempt`, with the result made ready for writing while still in the worker."""
+def packed_attempt(run: Run, work: Callable[[Sample], Sample], sample: Sample, *, rejects: bool = False) -> Outcome:
+    """`attempt`, with the result made ready for writing while still in the worker.
+
+    A step that only `rejects` samples leaves them their pictures, for people to look at.
+    """
     outcome = attempt(work, sample)
-    return replace(outcome, sample=pack(outcome.sample if outcome.sample.ok else outcome.sample.bare(), run))
+    return replace(outcome, sample=pack(outcome.sample if outcome.sample.ok or rejects else outcome.sample.bare(), run))
 
 
 def pack(sample: Sample, run: Run) -> Sample:
@@ -118,10 +124,28 @@ def pack(sample: Sample, run: Run) -> Sample:
 
 
 def publish(result: SampleSet, run: Run) -> None:
-    """Write packed samples as the run's folder or stream."""
+    """Write packed samples as the run's folder or stream, or as its one image file."""
+    if extension := picture_format(run.output, run.picture):
+        _publish_picture(result, extension, run)
+        return
     with _writer(result, run) as add:
         for sample in result.samples:
             add(sample)
+
+
+def _publish_picture(result: SampleSet, extension: str, run: Run) -> None:
+    with published(run.output, "a picture", inputs=run.reads) as file:
+        samples = list(islice(result.samples, 2))
+        if len(samples) != 1:
+            raise IrisError(
+                f"an image file holds one sample, but there are {'more' if samples else 'none'}; name a folder"
+            )
+        if not (sample := samples[0]).ok:
+            raise IrisError(f"{sample.key}: {sample.row.get('reason') or sample.row['status']}")
+        earlier = run.output.read_bytes() if run.output and not is_stream(run.output) and run.output.exists() else b""
+        if earlier and capture_hash(sample.key, earlier) == sample.row.get("capture"):
+            raise IrisError(f"{run.output}: this is an input of the pipe; choose another output")
+        file.write(encode_picture(sample.pixels(), extension, "a picture"))
 
 
 def _bare_attempt(work: Callable[[Sample], Sample | Outcome], sample: Sample) -> Outcome:

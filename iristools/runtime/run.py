@@ -14,6 +14,7 @@ log = logging.getLogger("iristools")
 @dataclass(frozen=True)
 class Run:
     output: Path | None = None  # None is standard output
+    picture: str | None = None  # the format in which to write the one sample as an image file
     reads: tuple[Path, ...] = ()  # every file and folder that the run is given, which its outputs must spare
     jobs: int | None = None  # None is every core that the process may use
     cluster: str | None = None
@@ -21,6 +22,7 @@ class Run:
     device: str = "cpu"
     skip_unreadable: bool = False
     max_failed: float = 0.5
+    inner: bool = False  # a step that hands its samples to another in the same process, and reports only failures
 
 
 def progress(items: Iterable[T], total: int | None, unit: str) -> Iterable[T]:

@@ -7,6 +7,7 @@ from iristools.model import Model
 from iristools.resize import resize, to_uint8
 from iristools.superres import foreign
 from iristools.superres.context import UNKNOWN, Context
+from iristools.superres.faithful import faithful
 from iristools.superres.ladder import by_factor
 from iristools.superres.tiling import tiled
 
@@ -16,12 +17,24 @@ MARGIN = 32  # even, because the factor-2 network works on blocks of 2×2
 
 
 def enlarge(image: np.ndarray, shape: Shape, model: Model, context: Context = UNKNOWN) -> np.ndarray:
-    """A grey uint8 image enlarged to any larger shape. The model is a `net`, or a user's ONNX network."""
+    """Enlarge an image, so that the result shrinks back to it within its noise.
+
+    Args:
+        image: Grey uint8 pixels (rows, columns).
+        shape: The rows and columns to reach.
+        model: A `net`, or a user's ONNX network, whose result is left as it is.
+        context: Where the iris lies and how the image was shrunk, if that is known.
+    """
     if model.task == "onnx":
         return foreign.enlarge(image, shape, model)
-    factor = max(shape) / max(image.shape)
-    if factor < FACTORS[2][0]:
+    if max(shape) < FACTORS[2][0] * max(image.shape):
         return resize(image, shape)
+    return to_uint8(faithful(estimate(image, shape, model, context), image))
+
+
+def estimate(image: np.ndarray, shape: Shape, model: Model, context: Context = UNKNOWN) -> np.ndarray:
+    """What the network of the nearest factor makes of it, as float32 grey levels."""
+    factor = max(shape) / max(image.shape)
     scale = min(by_factor(model), key=lambda s: abs(np.log(factor / s)))
     planes = _planes(image, float(np.clip(factor, *FACTORS[scale])) / scale, context)
 
@@ -34,7 +47,7 @@ def enlarge(image: np.ndarray, shape: Shape, model: Model, context: Context = UN
         return model.run("x2", padded)[:, : 2 * rows, : 2 * columns]
 
     detail = tiled(network, planes, MARGIN)
-    return to_uint8(resize(image.astype(np.float32), shape) + 255 * resize(detail, shape))
+    return resize(image.astype(np.float32), shape) + 255 * resize(detail, shape)
 
 
 def _planes(image: np.ndarray, stretch: float, context: Context) -> np.ndarray:

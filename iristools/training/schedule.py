@@ -54,6 +54,8 @@ def train_networks(
         torch.manual_seed(plan.seed)
         earlier = model.parts.get(part)
         task = kind(part, restore(model, part) if earlier else build(kind.parts[part]), data.training.device)
+        if not earlier:
+            task.start()
         seconds = (deadline - time.monotonic()) / (len(parts) - index)
         budget = Budget(plan.steps, (1 - kind.calibration_share - VALIDATION_SHARE) * seconds)
         trainer = Trainer(task, budget, plan.seed, fine_tuning=bool(earlier))

@@ -45,6 +45,9 @@ class TrainingTask:
         """Cut or scale an example, once."""
         return example
 
+    def start(self) -> None:
+        """Set the first weights of a network that no model gives, if random ones will not do."""
+
     def loss(self, forward: Forward, examples: TrainingSet, done: float) -> Tensor:
         """The loss on a random batch, when the fraction `done` of the training has passed."""
         raise NotImplementedError

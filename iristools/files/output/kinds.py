@@ -3,7 +3,9 @@
 import re
 from pathlib import Path
 
-SHEET_MARK = "iristools contact sheet"  # a comment in the file, which tells it from a photograph
+# A comment in each of our pictures, which tells it from a photograph.
+MARKS = {"a picture": "iristools picture", "a contact sheet": "iristools contact sheet"}
+PICTURE = rb"(\x89PNG|\xff\xd8|\xff\x4f|\0\0\0\x0cjP|BM|P[56]|GIF8|RIFF|II\*)"
 HEAD = 4096  # bytes that are looked at
 
 
@@ -18,10 +20,13 @@ SIGNATURES = {
     "scores": _archive("scores")
     + rb"|probe,reference,probe_eye,reference_eye,distance,rotation,bits[,\n]"
     + rb"|((-?1 )?(-?\d+\.\d+|NaN)\n)+[-\d. Na]*\Z",  # as written for bob and pyeer
-    "a report": rb"([^\n]*\n)?EER  +[-\d.e]+%|[\[\s]*{\s*\"name\": [^\n]*\s*\"eer\": ",
+    "a report": rb"([^\n]*\n)?(EER|rank 1|FPIR|searches with a mate)  +\d"
+    + rb'|[\[\s]*{\s*"name": [^\n]*\s*"(eer|mated_searches)": ',
     "a table of quality": rb"(path,eye,status|samples,failed),[a-z_,]+\n",
+    "a list of samples": rb"path,eye,subject,sequence,capture,status,reason,",
+    "a list of pairs": rb"probe,reference,probe_eye,reference_eye,distance,kind,",
     "a plot": rb"(\x89PNG|<\?xml|%PDF).*Matplotlib v",
-    "a contact sheet": rb"(\x89PNG|\xff\xd8).*" + SHEET_MARK.encode(),
+    **{kind: PICTURE + b".*" + mark.encode() for kind, mark in MARKS.items()},
 }
 
 
@@ -29,7 +34,7 @@ def holds(path: Path, kind: str) -> bool:
     """Whether a file is of a kind in SIGNATURES, or is empty, as `mktemp` leaves it."""
     with path.open("rb") as file:
         head = file.read(HEAD)
-        if head.startswith(b"%PDF"):  # which names its maker near the end
+        if head.startswith((b"%PDF", b"RIFF", b"BM")):  # which name their maker near the end
             file.seek(max(path.stat().st_size - 16 * HEAD, HEAD))
             head += file.read()
     return not head or re.match(SIGNATURES[kind], head, re.DOTALL) is not None

@@ -24,7 +24,7 @@ class EarlierOutput:
 
     def __init__(self, folder: Path, header: Header, inputs: Sequence[Path]) -> None:
         self.folder, self.header, self.origin = folder, header, _origin(inputs, folder)
-        self.files = self._ledger()
+        self.files = our_files(folder)
         self._rows: dict[str, str] = {}  # each key's captures
         self._shares_key = self._shares_capture = self._same_options = False
         if (folder / MANIFEST).exists() and (folder / HEADER).exists():
@@ -61,18 +61,6 @@ class EarlierOutput:
         with suppress(OSError):  # not every file system has extended attributes
             os.setxattr(self.folder, ORIGIN, self.origin.encode())
 
-    def _ledger(self) -> set[str]:
-        try:
-            return set(map(inside, json.loads((self.folder / LEDGER).read_bytes())))
-        except FileNotFoundError:
-            if any(not entry.name.startswith(".") for entry in self.folder.iterdir()):
-                raise IrisError(
-                    f"{self.folder}: holds files that iristools did not write; choose another output"
-                ) from None
-            return set()
-        except (ValueError, TypeError, AttributeError):
-            raise IrisError(f"{self.folder / LEDGER}: damaged; remove {self.folder} and run again") from None
-
     def _check_step(self, earlier: Header) -> None:
         now, before = self.header.history, earlier.history
         same_tool = [step.get("tool") for step in before[-1:]] == [step.get("tool") for step in now[-1:]]
@@ -80,6 +68,18 @@ class EarlierOutput:
         if not same_tool or (len(now) > len(before) and all(step in now[:-1] for step in before)):
             raise IrisError(f"{self.folder}: holds another step's output; remove it, or choose another output")
         self._same_options = (now, self.header.shard) == (before, earlier.shard)
+
+
+def our_files(folder: Path) -> set[str]:
+    """Those that the last run wrote. Raises for a folder that no run wrote, unless it is empty."""
+    try:
+        return set(map(inside, json.loads((folder / LEDGER).read_bytes())))
+    except FileNotFoundError:
+        if any(not entry.name.startswith(".") for entry in folder.iterdir()):
+            raise IrisError(f"{folder}: holds files that iristools did not write; choose another output") from None
+        return set()
+    except (ValueError, TypeError, AttributeError):
+        raise IrisError(f"{folder / LEDGER}: damaged; remove {folder} and run again") from None
 
 
 def _origin(inputs: Sequence[Path], folder: Path) -> str:

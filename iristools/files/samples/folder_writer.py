@@ -11,7 +11,7 @@ from iristools.errors import IrisError
 from iristools.files.header import Header
 from iristools.files.output.locks import locked
 from iristools.files.samples.columns import COLUMNS
-from iristools.files.samples.earlier import EarlierOutput
+from iristools.files.samples.earlier import EarlierOutput, our_files
 from iristools.files.samples.folder import stored_files
 from iristools.files.samples.layout import HEADER, LEDGER, LOCK, MANIFEST, PICTURES, STAGING, finish_swap, swap_in
 from iristools.files.samples.sample import Sample
@@ -21,40 +21,49 @@ from iristools.files.tables import RowSpool, write_table
 @contextmanager
 def folder_writer(folder: Path, header: Header, inputs: Sequence[Path]) -> Iterator[Callable[[Sample], None]]:
     """Give a function that adds a packed sample. `inputs` are the sets of samples that the run was given."""
-    with _claimed(folder):
-        earlier = EarlierOutput(folder, header, inputs)
-        staging, rows, names = folder / STAGING, RowSpool(COLUMNS), [HEADER]
-        for name in PICTURES:
-            (staging / name).mkdir(parents=True)
-
-        def add(sample: Sample) -> None:
-            earlier.meet(sample.row)
-            for name, content in stored_files(sample):
-                (staging / name).parent.mkdir(parents=True, exist_ok=True)
-                with (staging / name).open("xb") as file:
-                    file.write(content)
-                names.append(name)
-            rows.add(sample.row)
-
+    with claimed(folder), staged(folder, header, EarlierOutput(folder, header, inputs)) as add:
         yield add
-        earlier.check_same_job()
-        (staging / HEADER).write_text(header.to_json())
-        (staging / LEDGER).write_text(json.dumps(names))
-        with (staging / MANIFEST).open("wb") as file:
-            write_table(file, rows.columns, rows)
-        _keep_users_files(folder, earlier.files)
-        earlier.record_origin()
-        swap_in(folder)
 
 
 @contextmanager
-def _claimed(folder: Path) -> Iterator[None]:
+def staged(folder: Path, header: Header, earlier: EarlierOutput | None) -> Iterator[Callable[[Sample], None]]:
+    """The same, in a folder that is `claimed`. Without `earlier`, whatever samples it holds are replaced."""
+    staging, rows, names, ours = folder / STAGING, RowSpool(COLUMNS), [HEADER], our_files(folder)
+    for name in PICTURES:
+        (staging / name).mkdir(parents=True)
+
+    def add(sample: Sample) -> None:
+        if earlier:
+            earlier.meet(sample.row)
+        for name, content in stored_files(sample):
+            (staging / name).parent.mkdir(parents=True, exist_ok=True)
+            with (staging / name).open("xb") as file:
+                file.write(content)
+            names.append(name)
+        rows.add(sample.row)
+
+    yield add
+    if earlier:
+        earlier.check_same_job()
+    (staging / HEADER).write_text(header.to_json())
+    (staging / LEDGER).write_text(json.dumps(names))
+    with (staging / MANIFEST).open("wb") as file:
+        write_table(file, rows.columns, rows)
+    _keep_users_files(folder, ours)
+    if earlier:
+        earlier.record_origin()
+    swap_in(folder)
+
+
+@contextmanager
+def claimed(folder: Path, *, wait: bool = False) -> Iterator[None]:
+    """Keep other runs from writing a folder, and clear up after them and after this one."""
     if folder.exists() and not folder.is_dir():
         raise IrisError(f"{folder}: a file, but the output is a folder; choose another name")
     created = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        with locked(folder / LOCK, folder):
+        with locked(folder / LOCK, folder, wait=wait):
             finish_swap(folder)
             shutil.rmtree(folder / STAGING, ignore_errors=True)
             try:

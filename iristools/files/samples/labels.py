@@ -40,7 +40,7 @@ OCCASION = re.compile(
     r"|train(ing)?|test(ing)?|val(idation)?|gallery|probes?|enroll?(ment)?|query|before|after",
     re.IGNORECASE,
 )
-FRAME = re.compile(r"(?:(?<=\.\w{3})|(?<=\.\w{4}))/(eye\d+)(/\d+)?$")  # what iris-prep adds to a video's path
+FRAME = re.compile(r"(?:(?<=\.\w{3})|(?<=\.\w{4}))/(eye\d+(?:-\d+)?)(/\d+)?$")  # what iris-prep adds to a video's path
 
 
 class Reading(NamedTuple):

@@ -1,9 +1,9 @@
 """Reading scores of any form as batches of pairs, with their samples and eyes numbered."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, repeat
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +16,14 @@ from iristools.files.header import Header
 from iristools.files.samples.labels import automatic_labels, read_path
 from iristools.files.samples.patterns import check_labels, check_tracks
 from iristools.files.scores.text import SIDES, text_tables
-from iristools.files.sources import STDIN, source_name, standard_input
+from iristools.files.sources import opened, source_name
 from iristools.files.tables import as_key, unguard
 from iristools.identity import identity
 from iristools.matching.comparison import DECIMALS
 
 BATCH = 1 << 20  # pairs of an NPZ file at a time
+FLAGS = ("mated", "match")
+NO_REFERENCE = "(nobody)"  # the name and the eye in the row of a probe that could be compared with none
 SLOTS = 1 << 20  # for remembering names
 
 
@@ -67,55 +69,75 @@ class ScoreReader:
         name = source_name(path)
         if path.is_dir():
             raise IrisError(f"{path}: a folder, not scores; run iris-match first")
-        file = standard_input() if path == STDIN else path.open("rb")
+        file = opened(path)
         if file.peek(16).startswith((MAGIC, b"iristools.json")):
             archive = Archive(path if path.is_file() else file, name, "scores")
-            _refuse_selected(name, archive.header.details.get("selected"))
+            _refuse_selected(name, archive.header.details.get("selected"), archive)
             shards = [archive.header] if archive.header.shard else None
-            return ScoreSource(name, shards, False, self._checked(self._from_archive(archive), name))
+            return ScoreSource(
+                name, shards, False, self._checked(self._from_archive(archive), name), (), "mated" in archive
+            )
         tables, similarity = text_tables(file, name, genuine)
         first = next(tables)
         shards = [] if "shard" in first else None
         noted = chain([_note_shards(first, shards)], (_note_shards(table, shards) for table in tables))
         attacks: list[np.ndarray] = []
         batches = (self._pairs(_without_attacks(table, attacks), name) for table in noted)
-        return ScoreSource(name, shards, similarity, self._checked(batches, name), attacks)
+        return ScoreSource(name, shards, similarity, self._checked(batches, name), attacks, "mated" in first)
 
     def _pairs(self, table: pl.DataFrame, name: str) -> Pairs:
         if "selected" in table:
-            _refuse_selected(name, table["selected"].drop_nulls().first())
-        if "label" not in table and "probe_eye" not in table:  # as USIT's are, with each file against itself
+            _refuse_selected(name, table["selected"].drop_nulls().first(), table.columns)
+        if "mated" in table:
+            table = table.with_columns(pl.col("reference", "reference_eye").fill_null(NO_REFERENCE))
+        labelled = "probe_eye" in table and "reference_eye" in table
+        if "label" not in table and not labelled:  # as USIT's are, with each file against itself
             table = table.filter(pl.col("probe") != pl.col("reference"))
         distance = table["distance"].to_numpy()
         distance = np.where(np.isinf(distance), np.nan, distance)
         samples = None
         if all(side in table and not table[side].has_nulls() for side in SIDES):
             samples = self.samples.numbers(table["probe"]), self.samples.numbers(table["reference"])
+        if self._eye_of and "mated" in table:
+            raise _mates_unknown(name)
         if self._eye_of and not samples:
             raise IrisError(f"{name}: it does not name its samples, so --labels and --pattern cannot apply")
+        if not (samples or labelled or "label" in table):
+            raise IrisError(f"{name}: some rows name no probe or no reference; remove them")
         if "label" in table:
             return Pairs(distance, (table["label"] == "1").to_numpy())
-        if "probe_eye" not in table or self._eye_of:
+        if not labelled or self._eye_of:
             labels = {name: self._label(unguard(name)) for side in SIDES for name in table[side].unique()}
             eyes = [self.eyes.numbers(table[side].replace(labels)) for side in SIDES]
         else:
             eyes = [self.eyes.numbers(table[f"{side}_eye"].fill_null("")) for side in SIDES]
-        return Pairs(distance, eyes[0] == eyes[1], samples, (eyes[0], eyes[1]))
+        flags = [(table[flag] == "1").fill_null(False).to_numpy() if flag in table else None for flag in FLAGS]
+        return Pairs(distance, eyes[0] == eyes[1], samples, (eyes[0], eyes[1]), *flags)
 
     def _from_archive(self, archive: Archive) -> Iterator[Pairs]:
         def numbered(numbering: Numbering, column: str, rename: Callable[[str], str] = str) -> list[np.ndarray]:
             sides = (archive[f"{side}_{column}"].tolist() for side in SIDES)
             return [np.array([numbering[rename(name)] for name in names], np.int32) for names in sides]
 
+        if self._eye_of and "mated" in archive:
+            raise _mates_unknown(archive.name)
         samples = numbered(self.samples, "names")
         eyes = numbered(self.eyes, "names", self._label) if self._eye_of else numbered(self.eyes, "eyes")
-        columns = (archive.parts(column, BATCH) for column in (*SIDES, "distance"))
+        if "mated" in archive:  # whose reference −1 is nobody
+            samples[1], eyes[1] = (
+                np.append(n, names[NO_REFERENCE]) for n, names in ((samples[1], self.samples), (eyes[1], self.eyes))
+            )
+        columns = [archive.parts(column, BATCH) for column in (*SIDES, "distance")]
+        flags = [archive.parts(flag, BATCH) if flag in archive else repeat(None) for flag in FLAGS]
         for probe, reference, distance in zip(*columns, strict=True):
-            ours, theirs = eyes[0][probe], eyes[1][reference]
-            exact = distance.astype(float).round(DECIMALS)
-            yield Pairs(exact, ours == theirs, (samples[0][probe], samples[1][reference]), (ours, theirs))
+            ours, theirs, exact = eyes[0][probe], eyes[1][reference], distance.astype(float).round(DECIMALS)
+            yield Pairs(
+                exact, ours == theirs, (samples[0][probe], samples[1][reference]), (ours, theirs), *map(next, flags)
+            )
 
     def _label(self, name: str) -> str:
+        if name == NO_REFERENCE:
+            return name
         if name not in self._labelled:
             self._labelled[name] = self._eye_of(name) if self._eye_of else read_path(name).label
         return self._labelled[name]
@@ -138,6 +160,7 @@ class ScoreSource:
     similarity: bool  # whether higher is more alike, by the custom of this kind of file
     batches: Iterator[Pairs]
     attacks: Sequence[np.ndarray] = ()  # the scores of the presentation attacks met so far, which are no pairs
+    shortlists: bool = False  # whether it lists only each probe's closest references
 
 
 def _note_shards(table: pl.DataFrame, shards: list[Header] | None) -> pl.DataFrame:
@@ -149,9 +172,12 @@ def _note_shards(table: pl.DataFrame, shards: list[Header] | None) -> pl.DataFra
     return table
 
 
-def _refuse_selected(name: str, option: object) -> None:
-    if option:
-        raise IrisError(f"{name}: --{option} chose these pairs, so they give no EER; match without it")
+def _refuse_selected(name: str, option: object, columns: Container[str]) -> None:
+    if option and "mated" not in columns:
+        remedy = "match without it" + ", or for FPIR and FNIR with labelled probes and no --threshold" * (
+            option == "top"
+        )
+        raise IrisError(f"{name}: --{option} chose these pairs, so they give no EER; {remedy}")
 
 
 def _without_attacks(table: pl.DataFrame, attacks: list[np.ndarray]) -> pl.DataFrame:
@@ -159,3 +185,7 @@ def _without_attacks(table: pl.DataFrame, attacks: list[np.ndarray]) -> pl.DataF
         return table
     attacks.append(table.filter("attack")["distance"].to_numpy())
     return table.filter(~pl.col("attack"))
+
+
+def _mates_unknown(name: object) -> IrisError:
+    return IrisError(f"{name}: under other labels, nothing tells which probes have a mate; label them, and match again")

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
-from typing import IO
+from typing import IO, NamedTuple
 
 import polars as pl
 
@@ -20,12 +20,26 @@ FAULTS = (pl.exceptions.PolarsError, ValueError)
 FILE_NAME = re.compile(r".*\.[A-Za-z]\w{1,3}")
 WHOLE, FRACTION = re.compile(r"[-+]?\d+"), re.compile(r"[-+]?\d*\.\d+(e[-+]?\d+)?|nan", re.IGNORECASE)
 
-# What each kind of table calls our columns, the first three of which it must have, and whether it is bob's.
-OURS = {name: name for name in ("distance", "probe_eye", "reference_eye", *SIDES, "selected", "shard")}
+
+class Table(NamedTuple):
+    required: tuple[str, ...]
+    names: dict[str, str]  # ours for each of its columns
+    similarity: bool  # whether higher is more alike
+
+
+# What each kind of table calls our columns.
+OURS = {name: name for name in ("probe_eye", "reference_eye", *SIDES, "selected", "shard", "mated", "match")}
 BOB = {"score": "distance", "probe_subject_id": "probe_eye", "bio_ref_subject_id": "reference_eye"}
 BOB |= {"probe_template_id": "probe", "bio_ref_template_id": "reference", "probe_key": "key"}
 BOB |= {"probe_attack_type": "attack_type"}
-TABLES = ((OURS, False), (BOB, True))
+TABLES = [
+    Table(("score", "probe_subject_id", "bio_ref_subject_id"), BOB, similarity=True),
+    *(
+        Table((score, *names), OURS | {score: "distance"}, similarity=score != "distance")
+        for score in ("distance", "similarity", "score")
+        for names in (("probe_eye", "reference_eye"), SIDES)
+    ),
+]
 # Files without a header, by their number of columns.
 BOB_LISTS = {
     2: {0: "label", 1: "distance"},
@@ -55,17 +69,19 @@ def text_tables(file: IO[bytes], name: str, genuine: bool | None) -> tuple[Itera
         label = pl.lit("1" if genuine else "-1").alias("label")
         tables = _parsed(partial(_words, {-1: "distance"}, len(words[0])), chain([first], blocks), name)
         return (table.with_columns(label) for table in tables), True
-    for names, from_bob in TABLES:
-        if header := find_header(lines, list(names)[:3]):
+    for required, names, similarity in TABLES:
+        if header := find_header(lines, required):
             rest = first[sum(map(len, head[: header[0] + 1])) :]
             columns = [names.get(plain_name(cell)) for cell in header[2]]
             if twice := [cell for cell, c in zip(header[2], columns, strict=True) if c and columns.count(c) > 1]:
                 raise IrisError(f"{name}: two columns are named {twice[0]}; remove one")
+            if {"similarity", "score"} <= set(map(plain_name, header[2])) and "distance" not in required:
+                raise IrisError(f"{name}: either similarity or score could be the score; remove one")
             tables = _parsed(partial(_cells, header[1], columns), chain([rest], blocks), name)
-            return (map(_from_bob, tables) if from_bob else tables), from_bob
+            return (map(_from_bob, tables) if names is BOB else tables), similarity
     count, file_names = len(words[0]), _all(FILE_NAME, words, 0) and _all(FILE_NAME, words, 1)
     if not 2 <= count <= 5 or (count == 2 and words[0][0] not in ("1", "-1")) or "," in words[0][-1]:
-        wanted = "a CSV file with probe_eye, reference_eye and distance; for pyeer's, use --genuine and --impostor"
+        wanted = "a CSV file with probe, reference, and distance or score; for pyeer's, use --genuine and --impostor"
         raise IrisError(f"{name}: not a known kind of scores; give {wanted}")
     if count == 3 or (count == 4 and file_names and shifts_last):
         return _parsed(partial(_words, USIT_LIST, count), chain([first], blocks), name), False

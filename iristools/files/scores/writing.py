@@ -1,9 +1,9 @@
 """Writing scores: our CSV and NPZ, and the files that bob and pyeer read."""
 
 import io
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import IO
@@ -28,7 +28,7 @@ class ScoreFile:
     probes: pl.DataFrame
     references: pl.DataFrame
     selected: str | None = None  # the option that kept only some pairs
-    decide: Callable[[Scores], np.ndarray] | None = None  # which pairs match
+    further: Mapping[str, Callable[[Scores], np.ndarray]] = field(default_factory=dict)  # columns of booleans
 
 
 Add = Callable[[Scores], None]
@@ -79,8 +79,7 @@ def _columns(scores: Scores, about: ScoreFile) -> pl.DataFrame:
             "bits": bits,
         }
     ).with_columns(pl.when(~failed).then("rotation"))
-    if about.decide:
-        table = table.with_columns(match=about.decide(scores).astype(np.int8))
+    table = table.with_columns(**{name: column(scores).astype(np.int8) for name, column in about.further.items()})
     shard = "{} of {}".format(*about.header.shard) if about.header.shard else None
     notes = {"selected": about.selected, "shard": shard}
     return table.with_columns(**{name: pl.lit(note) for name, note in notes.items() if note})
@@ -107,12 +106,12 @@ def _pyeer(genuine: IO[bytes], impostor: IO[bytes], about: ScoreFile, scores: Sc
 @contextmanager
 def _npz(file: IO[bytes], about: ScoreFile) -> Iterator[Add]:
     kinds = {"probe": "i4", "reference": "i4", "distance": "f4", "rotation": "f4", "bits": "i4"}
-    kinds |= {"match": "?"} if about.decide else {}
+    kinds |= dict.fromkeys(about.further, "?")
     spools = {name: ArraySpool() for name in kinds}
 
     def add(scores: Scores) -> None:
-        match = [about.decide(scores)] if about.decide else []
-        for name, array in zip(kinds, (scores.probe, scores.reference, *scores.comparison, *match), strict=True):
+        further = [column(scores) for column in about.further.values()]
+        for name, array in zip(kinds, (scores.probe, scores.reference, *scores.comparison, *further), strict=True):
             spools[name].extend(array.astype(kinds[name]))
 
     add(joined([]))  # the arrays get their types even if no pair follows

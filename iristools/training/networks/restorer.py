@@ -11,10 +11,11 @@ def convolution(before: int, after: int) -> nn.Conv2d:
 
 
 class Restorer(nn.Module):
-    def __init__(self, scale: int, width: int, blocks: int) -> None:
+    def __init__(self, scale: int, width: int, blocks: int, planes: int = PLANES) -> None:
         super().__init__()
+        self.planes = planes
         # At factor 2 the input is large, and more weights on a coarser grid do more for the same time.
-        self.stem = nn.Conv2d(PLANES, width, 5, 2, 2) if scale == 2 else convolution(PLANES, width)
+        self.stem = nn.Conv2d(planes, width, 5, 2, 2) if scale == 2 else convolution(planes, width)
         self.blocks = nn.ModuleList(
             nn.Sequential(convolution(width, width), nn.ReLU(inplace=True), convolution(width, width))
             for _ in range(blocks)
@@ -28,7 +29,7 @@ class Restorer(nn.Module):
             nn.init.zeros_(block.get_parameter("2.weight"))
 
     def example(self) -> Tensor:
-        return torch.rand(1, PLANES, 16, 16)
+        return torch.rand(1, self.planes, 16, 16)
 
     def forward(self, planes: Tensor) -> Tensor:
         x = self.stem(torch.cat([8 * planes[:, :1] - 4, planes[:, 1:]], 1))

@@ -1,0 +1,103 @@
+"""Registered frames, summed up on a grid twice as fine as theirs, with all that restoring them needs to know."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from iristools.resize import resize
+
+TOLERANCE = 5.0  # times the usual squared misfit, at which a frame's patch counts half
+SLACK = 0.15  # pixels by which aliasing seems to move an edge from frame to frame
+PATCH = 1.2  # pixels over which frames are checked against each other
+LIGHT = 8.0  # pixels; frames may differ in whatever varies more slowly
+REGION = 4.0  # pixels over which noise is measured
+SHARPNESS = 4  # the power of a frame's share of the detail by which it counts; 2 would be best if nothing else varied
+SCALE = 4  # by which the network enlarges
+PLANES = 11  # that it sees
+
+
+class Stack(NamedTuple):
+    """`fine` is on the doubled grid, and the others on the reference frame's."""
+
+    fine: np.ndarray  # the weighted mean, in grey levels
+    weight: np.ndarray  # how many frames' worth lies behind each pixel
+    variance: np.ndarray  # from frame to frame
+    repetition: np.ndarray  # the covariance of one frame's error with the next one's, which only a codec causes
+    phases: np.ndarray  # (4, rows, columns): where the frames' pixels lay against the grid. Near 0 if everywhere
+
+
+def stacked(frames: Sequence[np.ndarray], places: Sequence[np.ndarray], wanted: np.ndarray | float = 1.0) -> Stack:
+    """Frames in the order of time, each with where the doubled grid's points lie in it (x and y, rows, columns).
+
+    `wanted` (frames, rows, columns) says how much is expected of each pixel, before the frames are compared.
+    """
+    fine = np.stack([read(frame.astype("f4"), xy, cv2.INTER_CUBIC) for frame, xy in zip(frames, places, strict=True)])
+    centres = halved(np.stack(places))
+    limits = np.array([frame.shape[::-1] for frame in frames], "f4")[..., None, None]
+    weights = wanted * (((centres > -0.6) & (centres < limits - 0.4)).all(axis=1) + np.float32(1e-4))
+    coarse = halved(fine)
+    weights, light = _agreement(coarse, weights)
+    errors = coarse - light - _mean(coarse - light, weights)
+    fine_weights, fine_light = (np.stack([doubled(layer) for layer in layers]) for layers in (weights, light))
+    angles, total = 2 * np.pi * centres, weights.sum(axis=0)
+    return Stack(
+        fine=_mean(fine - fine_light, fine_weights),
+        weight=total,
+        variance=_mean(errors**2, weights),
+        repetition=(errors[1:] * errors[:-1] * np.minimum(weights[1:], weights[:-1])).sum(axis=0) / total,
+        phases=_mean(np.concatenate([np.cos(angles), np.sin(angles)], axis=1), weights[:, None]),
+    )
+
+
+def planes_of(stack: Stack) -> np.ndarray:
+    """The network's input (PLANES, rows, columns): the mean, its finer detail, and how far to believe them."""
+    (a, b), (c, d) = ((stack.fine[row::2, column::2] / 255 for column in (0, 1)) for row in (0, 1))
+    variance, repetition = (cv2.GaussianBlur(x, (0, 0), REGION) for x in (stack.variance, stack.repetition))
+    detail = [4 * (b + d - a - c), 4 * (c + d - a - b), 16 * (a + d - b - c)]
+    belief = [np.log1p(variance) / 3, repetition / (variance + 0.05), np.maximum(stack.weight, 0.5) ** -0.5]
+    return np.stack([(a + b + c + d) / 4, *detail, *belief, *stack.phases], dtype="f4")
+
+
+def enlarged_mean(stack: Stack) -> np.ndarray:
+    """To which the network adds its detail, in grey levels."""
+    return resize(stack.fine, (SCALE * stack.weight.shape[0], SCALE * stack.weight.shape[1]))
+
+
+def read(layer: np.ndarray, places: np.ndarray, how: int = cv2.INTER_LINEAR) -> np.ndarray:
+    return cv2.remap(layer, places[0], places[1], how, None, cv2.BORDER_REPLICATE)
+
+
+def halved(layers: np.ndarray) -> np.ndarray:
+    return (layers[..., ::2, ::2] + layers[..., ::2, 1::2] + layers[..., 1::2, ::2] + layers[..., 1::2, 1::2]) / 4
+
+
+def doubled(layer: np.ndarray) -> np.ndarray:
+    return cv2.resize(layer, None, fx=2, fy=2, interpolation=cv2.INTER_LINEAR)
+
+
+def _agreement(images: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weight of each pixel, which falls for blinks, blur and noise; and how each frame's light differs."""
+    weights, light = wanted, np.zeros_like(images)
+    for _ in range(2):
+        mean = _mean(images - light, weights)
+        light = _smoothed((images - mean) * weights, LIGHT) / (_smoothed(weights, LIGHT) + 1e-6)
+        light -= _mean(light, weights)
+        misfit = _smoothed((images - light - mean) ** 2, PATCH)
+        noise = np.median(misfit[:, ::2, ::2], axis=(1, 2), keepdims=True) + 0.1
+        leeway = SLACK**2 * cv2.GaussianBlur(np.square(np.gradient(mean)).sum(axis=0), (0, 0), PATCH)
+        weights = wanted / (1 + (misfit / (TOLERANCE * (np.median(noise) + leeway))) ** 2)
+    detail = mean - cv2.GaussianBlur(mean, (0, 0), PATCH)
+    gains = ((images - _smoothed(images, PATCH)) * detail * wanted).sum(axis=(1, 2), keepdims=True)
+    gains /= (detail**2 * wanted).sum(axis=(1, 2), keepdims=True) + 1e-6
+    worth = np.maximum(gains, 0.03) ** SHARPNESS / (noise + np.median(noise))
+    return weights * np.minimum(worth / np.quantile(worth, 0.75), 1), light
+
+
+def _smoothed(layers: np.ndarray, sigma: float) -> np.ndarray:
+    return np.stack([cv2.GaussianBlur(layer, (0, 0), sigma) for layer in layers])
+
+
+def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return (values * weights).sum(axis=0) / (weights.sum(axis=0) + 1e-20)
