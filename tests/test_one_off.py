@@ -8,6 +8,7 @@ import pytest
 from conftest import table, write_video
 from PIL import Image
 
+import iristools as it
 from iristools.files.images import IMAGE_SUFFIXES, decode_image
 from iristools.files.output.kinds import holds
 from iristools.files.output.pictures import encode_picture
@@ -100,3 +101,22 @@ def test_a_probe_is_encoded_as_the_gallery_was(here):
         "002/R",
         table(here("iris-match gallery.npz p.npz --top 1"))[0]["distance"],
     )
+
+
+def test_recognition_takes_the_clearest_channel_and_conversion_takes_luma(sh):
+    grey = np.minimum(synthesize(0, 0).image, 250)
+    clipped, faint = np.minimum(3.0 * grey, 255).astype("u1"), grey // 8
+    Path("raw").mkdir()
+    for name, channels in {
+        "brown": (grey, faint, faint),
+        "pink": (clipped, grey, grey),
+        "blue": (0 * grey, faint, grey),
+    }.items():
+        Image.fromarray(np.dstack(channels)).save(f"raw/{name}.png")
+    sh("iris-prep raw -o eyes; iris-downscale raw --factor 1 -o plain")
+    for name in ("brown", "pink", "blue"):
+        luma = np.asarray(Image.open(f"raw/{name}.png").convert("L"))
+        assert (it.read_image(f"plain/images/{name}.png") == luma).all()
+        assert (it.read_image(f"raw/{name}.png", luma=True) == luma).all()
+        for path in (f"eyes/images/{name}.png", f"raw/{name}.png"):
+            assert (it.read_image(path) == (luma if name == "pink" else grey)).all()

@@ -9,7 +9,7 @@ from skimage.metrics import peak_signal_noise_ratio, structural_similarity
 from sklearn.mixture import GaussianMixture
 
 from iristools.files.models import load_model
-from iristools.geometry import Circle, Eye, Geometry, Strip
+from iristools.geometry import Circle, Eye, Geometry, Strip, fit_contour
 from iristools.quality import iso, local
 from iristools.quality.reference import psnr, ssim, vif
 from iristools.quality.wavelet import vif_wavelet
@@ -59,6 +59,14 @@ def test_iso_measures_of_a_drawn_eye():
     assert iso.usable_area(replace(eye, mask=eye.mask & (np.arange(166) > 100))) == pytest.approx(50, abs=4)
     assert iso.grey_scale_use(replace(eye, image=np.arange(64, dtype=np.uint8).reshape(8, 8))) == pytest.approx(6)
     assert iso.sharpness(EYE) > 2 * iso.sharpness(replace(EYE, image=softened(EYE.image, 4)))
+
+
+@pytest.mark.parametrize("degrees", [0, 20, 40])
+def test_gaze_and_circularity_of_a_pupil_seen_aslant(degrees):
+    angles, cosine = np.linspace(0, 2 * np.pi, 200, endpoint=False), np.cos(np.radians(degrees))
+    points = (30 * cosine * np.cos(angles) + 30j * np.sin(angles)) * np.exp(0.5j) + (160 + 140j)
+    eye = replace(EYE, geometry=replace(EYE.geometry, pupil=fit_contour(points.real, points.imag, count=2)))
+    assert (iso.gaze(eye), iso.pupil_circularity(eye)) == pytest.approx((100 * cosine,) * 2, abs=3)
 
 
 def test_the_mixture_equals_scikit_learns():

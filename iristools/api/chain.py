@@ -12,7 +12,8 @@ import numpy as np
 from iristools.api.methods import ModelSource, encoder_like, make_encoder, make_enlarger, make_fusion, model_from
 from iristools.encoding.code import Identity
 from iristools.errors import IrisError, OptionError, UnreadableError
-from iristools.files.images import decode_image, read_file
+from iristools.files.images import decode_colour, decode_image, read_file
+from iristools.files.pixels import clearest
 from iristools.fusion.superres import MultiFrame
 from iristools.geometry import Eye, Strip
 from iristools.matching.template import Template
@@ -32,8 +33,12 @@ class Encoded(Protocol):
     def encoder(self) -> Identity: ...
 
 
-def read_image(path: str | PathLike[str]) -> np.ndarray:
+def read_image(path: str | PathLike[str], *, luma: bool = False) -> np.ndarray:
     """Read an image file of any format that the commands read.
+
+    Args:
+        path: The file. Of a colour image, the channel that shows an iris best is taken, as by `iris-prep`.
+        luma: Take Rec. 601 luma instead, as plain conversions and reference metrics do.
 
     Returns:
         Upright grey uint8 pixels (rows, columns).
@@ -42,7 +47,8 @@ def read_image(path: str | PathLike[str]) -> np.ndarray:
         IrisError: If the file is missing, damaged or too large.
     """
     try:
-        return decode_image(read_file(Path(path)))
+        data = read_file(Path(path))
+        return decode_image(data) if luma else clearest(decode_colour(data))
     except UnreadableError as error:
         raise UnreadableError(f"{path}: {error}") from None
 

@@ -118,7 +118,7 @@ class Preparation:
         return measured(sample.holding(eye).noting(native_r=native_r), replace(eye, native_r=native_r))
 
     def _still(self, task: Still, sample: Sample) -> Outcome:
-        image, given = sample.pixels(), task.annotation
+        image, given = sample.iris_pixels(), task.annotation
         mask = _given_mask(task.mask, image.shape) if task.mask else None
         if self.options.strips:
             return Outcome(sample.holding(Strip(image, np.ones(image.shape, bool) if mask is None else mask)))

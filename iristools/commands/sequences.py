@@ -69,7 +69,7 @@ def find_in_frame(frame: Frame, model: Model, finish: Callable[[Sample, Eye], Ou
         return frame
     try:
         video = frame.video if frame.index is not None else frame.video.loaded()
-        pixels, video, eyes = video.pixels(), video.bare(), []
+        pixels, video, eyes = video.iris_pixels(), video.bare(), []
     except UnreadableError as error:
         return replace(frame, video=frame.video.bare(), reason=f"{UNREADABLE}{error}")
     try:

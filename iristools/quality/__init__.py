@@ -3,6 +3,6 @@
 REFERENCE_MEASURES = ("psnr", "ssim", "vif", "vif_wavelet", "iou")
 EYE_MEASURES = (
     *("usable_area", "iris_radius", "dilation", "concentricity", "sclera_contrast", "pupil_contrast"),
-    *("grey_scale_use", "margin", "sharpness", "confidence", "gq"),
+    *("grey_scale_use", "margin", "sharpness", "confidence", "gq", "pupil_circularity", "gaze"),
 )
 STRIP_MEASURES = ("usable_area", "confidence", "gq")

@@ -33,6 +33,20 @@ def concentricity(eye: Eye) -> float:
     return 100 * max(1 - float(np.hypot(pupil.x - iris.x, pupil.y - iris.y)) / iris.r, 0)
 
 
+def pupil_circularity(eye: Eye) -> float:
+    """The pupil's least radius as a percentage of its greatest."""
+    pupil = eye.geometry.pupil
+    x, y = pupil.points(np.linspace(0, 2 * np.pi, 90, endpoint=False))
+    radii = np.hypot(x - pupil.x, y - pupil.y)
+    return 100 * float(radii.min() / radii.max())
+
+
+def gaze(eye: Eye) -> float:
+    """100 times the cosine of the angle off the axis, by how far the pupil is foreshortened."""
+    slant = float(np.hypot(*(eye.geometry.pupil.shape[:2] or (0, 0))))
+    return 100 * (1 - slant) / (1 + slant)
+
+
 def sclera_contrast(eye: Eye) -> float:
     """From 0 to 100, between the outer iris and the sclera beside its visible parts."""
     pupil, iris = eye.geometry.pupil, eye.geometry.iris

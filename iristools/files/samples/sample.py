@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from iristools.errors import IrisError
-from iristools.files.images import decode_image, decode_mask, encode_png, read_file
+from iristools.files.images import decode_colour, decode_image, decode_mask, encode_png, read_file
+from iristools.files.pixels import clearest
 from iristools.files.samples.columns import GEOMETRY, STATUSES
 from iristools.files.tables import Row, number
 from iristools.geometry import Circle, Eye, Geometry, Shape, Strip
@@ -63,6 +64,10 @@ class Sample:
 
     def pixels(self) -> np.ndarray:
         return self.image if isinstance(self.image, np.ndarray) else decode_image(_content(self.image))
+
+    def iris_pixels(self) -> np.ndarray:
+        """As `pixels`, but of a colour file the channel that shows an iris best."""
+        return self.image if isinstance(self.image, np.ndarray) else clearest(decode_colour(_content(self.image)))
 
     def mask_pixels(self) -> np.ndarray:
         return self.mask if isinstance(self.mask, np.ndarray) else decode_mask(_content(self.mask))
