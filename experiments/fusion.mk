@@ -40,11 +40,8 @@ $(FUSION)/%+$1.tar: $(FUSION)/%+frames.tar
 endef
 $(foreach how,plain mean gq lq registered robust,$(eval $(call fusion-rule,$(how))))
 
-define encoding-rule
-$(FUSION)/%+$1.npz: $(FUSION)/%.tar
-	iris-encode $$< --method $1 -o $$@
-endef
-$(foreach encoder,gabor2d learned,$(eval $(call encoding-rule,$(encoder))))
+$(FUSION)/%+gabor2d.npz: $(FUSION)/%.tar
+	iris-encode $< --method gabor2d -o $@
 
 scoring.n1min := --by reference-sequence --combine min
 scoring.n1mean := --by reference-sequence --combine mean
@@ -82,7 +79,7 @@ $(FUSION)/video-%.csv: $(FUSION)/video/manifest.csv
 
 SCHEMES := frames n1min n1mean nmmin nmmean plain mean gq lq registered robust automatic
 
-$(WORK)/fusion.md: $(foreach encoder,gabor2d learned,$(foreach how,$(SCHEMES),$(FUSION)/8-1+$(how)+$(encoder).json)) \
+$(WORK)/fusion.md: $(foreach how,$(SCHEMES),$(FUSION)/8-1+$(how)+gabor2d.json) \
 		$(foreach variant,$(VARIANTS),$(foreach how,lq robust,$(FUSION)/$(variant)+$(how)+gabor2d.json)) \
 		$(foreach how,frames mean lq robust superres,$(FUSION)/video-$(how).csv) $(WORK)/fusion-det.svg
 	$(PYTHON) $(HERE)/tables.py listing $(filter-out %.svg,$^) > $@

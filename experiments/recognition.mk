@@ -17,10 +17,7 @@ $(RESULTS)/unseen+%.json: $(WORK)/found-without/$$(database)-$$(database)-test/m
 $(RESULTS)/agreement+%.csv: $(WORK)/found/%-test/manifest.csv $(WORK)/annotations/%/circles.csv
 	mkdir -p $(@D) && $(PYTHON) $(HERE)/agreement.py $< $(dir $(word 2,$^)) > $@
 
-# The iris is found in images that were shrunk first, or enlarged, as in scaled/8 and scaled/up.
-$(WORK)/scaled/up/manifest.csv:
-	iris-sr $(DATA)/interval/{117..249} --method bicubic --factor 2.4 | iris-prep -o $(@D)
-
+# The iris is found in images that were shrunk first, as in scaled/8.
 $(WORK)/scaled/%/manifest.csv:
 	iris-downscale $(DATA)/interval/{117..249} --factor $* | iris-prep --max-failed 1 -o $(@D)
 
@@ -62,5 +59,5 @@ $(WORK)/recognition.md: $(call named,agreement,$(DATABASES),csv) \
 		$(foreach models,found unseen,$(call named,$(models),$(call product,$(DATABASES),loggabor gabor2d),json)) \
 		$(call named,found,$(call product,$(TESTED),learned),json) \
 		$(call named,protocol,original-231+2 $(call product,$(call at,net bicubic small,57 29 15),1 2),json) \
-		$(call named,scaled,$(call product,up+plain 8+disguised $(call product,4 8 16,plain restored),1 2),json)
+		$(call named,scaled,$(call product,8+disguised $(call product,4 8 16,plain restored),1 2),json)
 	$(PYTHON) $(HERE)/tables.py listing $^ > $@

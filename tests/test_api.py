@@ -93,7 +93,7 @@ def test_the_manuals_outside_encoder_is_listed_and_matches(here):
         Path(name).write_text(text)
     here("(cd tiny; python -m hatchling build -t wheel); python -m zipfile -e tiny/dist/*.whl site")
     installed = "export PYTHONPATH=site; "
-    assert re.search(r"sift\|edges.*--gap", here(f"{installed} iris-encode --help").stdout, re.S)
+    assert re.search(r"custom\|edges.*--gap", here(f"{installed} iris-encode --help").stdout, re.S)
     here(f"{installed} iris-encode strips --method edges --gap 6 -o a.npz")
     here(f"{installed} iris-encode strips --like a.npz | cmp - a.npz")
     assert json.loads(here(f"{installed} iris-match a.npz | iris-eer --json").stdout)["eer"] < 0.05

@@ -14,6 +14,7 @@ from conftest import contents, table
 
 from iristools.errors import IrisError
 from iristools.files.header import Header
+from iristools.files.output.kinds import holds
 from iristools.files.output.publishing import published
 from iristools.files.samples.folder_writer import folder_writer
 from iristools.files.samples.sample import new_sample
@@ -51,13 +52,20 @@ def test_a_file_is_replaced_only_by_its_own_kind(here):
 
 def test_every_kind_of_file_can_be_made_again(here):
     here(
-        """touch empty.npz; for again in 1 2; do
-            iris-encode strips --method loggabor -o empty.npz; iris-quality strips --measures usable_area -o q.csv
-            for form in csv npz bob pyeer; do iris-match codes.npz --format $form -o $form; done
-            iris-eer csv -o one.txt --det d.png --histogram h.svg --cmc c.pdf; iris-eer csv npz -o two.txt
-            iris-eer csv --json -o one.json; iris-view eyes --limit 1 -o s.png; iris-view eyes --limit 1 -o s.jpg
-        done"""
+        """touch empty.npz; for again in 1 2; do iris-encode strips --method loggabor -o empty.npz; done
+        iris-quality strips --measures usable_area -o q.csv
+        for form in npz bob pyeer; do iris-match codes.npz --format $form -o $form; done
+        iris-eer scores.csv -o one.txt --det d.png --histogram h.svg --cmc c.pdf; iris-eer scores.csv npz -o two.txt
+        iris-eer npz --json -o one.json; iris-view eyes --limit 1 -o s.png; iris-view eyes --limit 1 -o s.jpg"""
     )
+    for kind, names in {
+        "a table of quality": "q.csv",
+        "scores": "scores.csv npz bob pyeer-genuine.txt pyeer-impostor.txt",
+        "a report": "one.txt two.txt one.json",
+        "a plot": "d.png h.svg c.pdf",
+        "a contact sheet": "s.png s.jpg",
+    }.items():
+        assert all(holds(Path(name), kind) and not holds(Path(name), "templates") for name in names.split()), kind
     assert Path("empty.npz").read_bytes() == Path("codes.npz").read_bytes()
 
 

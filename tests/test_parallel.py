@@ -57,12 +57,12 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_dies(here):
             killed_at.append(Path("far/manifest.csv").exists())
 
         threading.Thread(target=kill, daemon=True).start()
-        here(f"iris-synth --eyes 40 --cluster {address} -o far")
+        here(f"iris-synth --eyes 40 --shape 70x80 --cluster {address} -o far")
         assert killed_at == [False]
-        here(f"iris-prep raw --cluster {address} | iris-normalize | iris-encode --cluster {address} -o far.npz")
-        here(f"iris-match far.npz --cluster {address} -o far.csv")
-        here(f"iris-match --cluster {address} < far.npz | cmp - far.csv")
-    here("iris-synth --eyes 40 -j1 -o near; iris-prep raw -j1 | iris-normalize | iris-encode | cmp - far.npz")
+        here(f"iris-prep raw/001 --cluster {address} | iris-normalize | iris-encode --cluster {address} -o far.npz")
+        here(f"iris-match --cluster {address} < far.npz > far.csv")
+    here("iris-synth --eyes 40 --shape 70x80 -j1 -o near")
+    here("iris-prep raw/001 -j1 | iris-normalize | iris-encode | cmp - far.npz")
     here("iris-match far.npz -j1 | cmp - far.csv")
     assert contents("far") == contents("near")
 

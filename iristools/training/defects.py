@@ -1,7 +1,7 @@
 """Faults of a camera or a scene that different eyes have in common, which makes them the hardest impostors.
 
 Each takes aligned eyes (n, 1, 231, 231) and draws its numbers once for all of them. Posterisation and a mesh are
-left out on purpose: the experiments test on them.
+left out on purpose, so that there are unseen defects to test on.
 """
 
 import math
