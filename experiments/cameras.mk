@@ -1,4 +1,4 @@
-# Small images and clips from simulated cameras, as plain files that no manifest describes.
+# Small images and clips from simulated cameras, which the tools are not told of.
 
 CAMERAS := $(WORK)/cameras
 
@@ -11,11 +11,11 @@ lens.h264 := $(lens.lossless) --codec h264 --quantizer 18
 $(WORK)/found/%/forty.csv: $(WORK)/found/%/manifest.csv
 	awk -v step=$$(($$(grep -c ,ok, $<) / 40)) 'NR == 1 || /,ok,/ && n++ % step == 0' $< > $@
 
-# Inside the iris, as in psnr+mmu+4+noisy+net.csv.
+# Inside the iris, as in psnr+mmu+4+noisy+net.csv. iris-sr is given neither the circles nor the kernel.
 $(CAMERAS)/psnr+%.csv: $(WORK)/found/$$(database)-test/forty.csv
-	mkdir -p $(@D) && iris-downscale $< --factor $(call piece,2,$*) $(lens.$(call piece,3,$*)) -o $(basename $@)
-	iris-sr $(basename $@)/images --factor $(call piece,2,$*) --method $(call piece,4,$*) \
-		| iris-quality --reference $< --iris-only --measures psnr --mean -o $@
+	mkdir -p $(@D) && iris-downscale $$(awk -F, 'NR > 1 {print "$(<D)/" $$2}' $<) --factor $(call piece,2,$*) \
+		$(lens.$(call piece,3,$*)) | iris-sr --method $(call piece,4,$*) -o $(basename $@)
+	iris-quality $(basename $@)/images --reference $< --iris-only --measures psnr --mean -o $@
 
 # The first eight images of each test eye of Lamp, seven times smaller, with their irises found anew.
 $(CAMERAS)/lamp+%.tar:
