@@ -46,7 +46,9 @@ further = iris-train $1 $(filter-out %.npz,$+) --init $(filter %.npz,$+) --part 
 steps.x4 := 5500
 steps.x8 := 4500
 steps.burst := 2600
+steps.r7 := 600
 steps.r13 := 2600
+steps.r26 := 1600
 steps.r106 := 2600
 
 # A set that is named twice is drawn from twice as often.
@@ -55,23 +57,32 @@ PICTURES := $(call sets,found,$(addsuffix -train,interval iitd mmu lamp lamp tra
 $(MODELS)/net-%.npz: $(ALIGNED) $(PICTURES) $(DATA)/t91 $(MODELS)/released-net.npz
 	$(call further,net,$*)
 
-$(MODELS)/net.npz: $(MODELS)/released-net.npz $(foreach part,x4 x8,$(MODELS)/net-$(part).npz)
+$(MODELS)/net-joined.npz: $(MODELS)/released-net.npz $(foreach part,x4 x8,$(MODELS)/net-$(part).npz)
 	$(call assemble,net)
+
+# With no steps, the networks that lack an 8-bit twin get one.
+$(MODELS)/net.npz: $(ALIGNED) $(PICTURES) $(MODELS)/net-joined.npz
+	iris-train net $(filter-out %.npz,$+) --init $(filter %.npz,$+) --steps 0 -o $@
+
+$(MODELS)/segmenter.npz: $(filter %.csv,$(PICTURES)) $(MODELS)/released-segmenter.npz
+	iris-train segmenter $(filter %.csv,$+) --negatives $(DATA)/t91 --init $(filter %.npz,$+) --steps 0 -o $@
 
 $(MODELS)/burst.npz: $(PICTURES)
 	iris-train burst $+ --steps $(steps.burst) --device $(DEVICE) -o $@
 
 SHARP := $(ALIGNED) $(call sets,found,$(addsuffix -train,interval iitd mmu lamp tracker))
+small.r7 := $(call sets,shrunk,15) $(call sets,small,lamp+12+crisp)
 small.r13 := $(call sets,shrunk,29) $(call sets,small,lamp+7+clean lamp+6.5+noisy interval+8+noisy iitd+7+crisp) \
 	$(call sets,fused,lamp+7+lossless+0 lamp+6.5+h264+1 interval+7+h264+0 iitd+7+mjpeg+0)
+small.r26 := $(call sets,shrunk,57) $(call sets,small,lamp+4+noisy iitd+4.5+crisp)
 
 $(MODELS)/code-r%.npz: $(SHARP) $$(small.r$$*) $(MODELS)/released-code.npz
 	$(call further,code,r$*)
 
-$(MODELS)/code.npz: $(MODELS)/released-code.npz $(foreach part,r13 r106,$(MODELS)/code-$(part).npz)
+$(MODELS)/code.npz: $(MODELS)/released-code.npz $(foreach part,r7 r13 r26 r106,$(MODELS)/code-$(part).npz)
 	$(call assemble,code)
 
-# Segmenters without one database, as in segmenter-without-mmu.npz. The shipped one is that without none.
+# Segmenters without one database, as in segmenter-without-mmu.npz. Release 0.1.0's is that without none.
 omitted = $(call word-of,1,$*)
 part = $(call word-of,2,$*)
 minutes = $(word $(if $(filter none,$(omitted)),1,2),$(minutes.$(part)))

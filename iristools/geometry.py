@@ -105,13 +105,12 @@ class Strip:
 
 def harmonics(angles: np.ndarray, count: int) -> np.ndarray:
     """The basis of `Circle.shape`: cos 2θ, sin 2θ, cos 3θ, …, of shape (angles, 2 × count)."""
-    phases = np.outer(angles, np.arange(2, 2 + count))
-    return np.stack([np.cos(phases), np.sin(phases)], axis=2).reshape(len(angles), 2 * count)
+    return np.exp(angles[:, None] * (1j * np.arange(2, 2 + count))).view(float)
 
 
 def fit_circle(x: np.ndarray, y: np.ndarray, weights: np.ndarray | float = 1.0) -> Circle:
     """The circle through weighted points, by algebraic least squares."""
-    design = np.stack([2 * x, 2 * y, np.ones_like(x)]).astype(float)
+    design = np.array([2 * x, 2 * y, np.ones(len(x))])
     weighted = design * weights
     a, b, c = np.linalg.lstsq(weighted @ design.T, weighted @ (x**2 + y**2), rcond=None)[0]
     return Circle(float(a), float(b), float(np.sqrt(max(c + a * a + b * b, 0))))

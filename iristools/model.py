@@ -16,6 +16,7 @@ from iristools.errors import InputShapeError, IrisError
 Network = Callable[..., np.ndarray]  # of batches
 Backend = Callable[["Model", str], Network]  # makes one of a model's networks
 
+INT8 = ".int8"  # after a network's name, that of its 8-bit twin, which the CPU runs in its place
 FLOATS = {"tensor(float16)": np.float16, "tensor(double)": np.float64}  # that networks take, besides float32
 
 _networks: dict[tuple[str, str, Backend | None], Network] = {}  # by digest, part and back end, for each process
@@ -59,18 +60,14 @@ class Model:
         if self.backend:
             return self.backend(self, part)
         beside = {name.removeprefix(f"{part}/"): a for name, a in self.arrays.items() if name.startswith(f"{part}/")}
-        return OnnxNetwork(self.arrays[part], beside, self.name)
+        return OnnxNetwork(self.arrays.get(part + INT8, self.arrays[part]), beside, self.name)
 
 
 class OnnxNetwork:
     """A graph, with the files of weights that it names, as a function of float32 arrays."""
 
     def __init__(self, graph: np.ndarray, weights: dict[str, np.ndarray], name: str) -> None:
-        # Irises are biometric data, and onnxruntime would report to its makers from the moment it is imported.
-        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
-
-        onnxruntime.disable_telemetry_events()
+        onnxruntime = onnx_runtime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
@@ -91,6 +88,15 @@ class OnnxNetwork:
             return np.asarray(outputs[0], np.float32)
         except Exception as error:
             raise InputShapeError(f"{self._name}: it cannot take this input: {_first_line(error)}") from None
+
+
+def onnx_runtime() -> Any:
+    """The module, with its telemetry off: irises are biometric data, and it would report from its import on."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
 
 
 @contextmanager

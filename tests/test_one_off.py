@@ -9,9 +9,10 @@ from conftest import table, write_video
 from PIL import Image
 
 import iristools as it
-from iristools.files.images import IMAGE_SUFFIXES, decode_image
+from iristools.files.images import decode_image
 from iristools.files.output.kinds import holds
 from iristools.files.output.pictures import encode_picture
+from iristools.files.suffixes import IMAGE_SUFFIXES
 from iristools.resize import resize
 from iristools.synth.render import synthesize
 

@@ -42,7 +42,7 @@ def match(
     sides = by_run(_template_files(inputs or [STDIN], model, run))
     if len(sides) > 2:
         raise IrisError("too many inputs: give the references, and perhaps the probes")
-    search = Search([side.templates for side in sides], options, _counter(run.device))
+    search = Search([side.templates for side in sides], options, _counter(run.device), name_all=form == "npz")
     if failed_frames := search.references.failed_frames + search.probes.failed_frames * (len(sides) - 1):
         log.info("left %d failed frames out of their sequences", failed_frames)
     results = _listed(search, pairs, run) if pairs else _tiled(search, run, all_pairs)

@@ -170,4 +170,4 @@ def _named(outcome: Outcome, frame: Frame, track: str, *, several: bool) -> Outc
         capture=capture,
         recording=capture,
     )
-    return replace(outcome, sample=sample.packed(compress=False))  # already PNG: this only names the files
+    return replace(outcome, sample=sample.named())

@@ -17,7 +17,7 @@ from iristools.files.samples.sample import Sample
 from iristools.files.sets import open_samples
 from iristools.files.sources import STDIN
 from iristools.gpu.networks import checked
-from iristools.model import Model
+from iristools.model import INT8, Model
 from iristools.registry import TRAINING
 from iristools.resize import resize_mask
 from iristools.runtime.cores import core_count
@@ -77,15 +77,14 @@ def join(task: str, init: Sequence[Path], run: Run, *, fine_tune: bool) -> None:
 
 def _joined(task: str, models: Sequence[Model]) -> Model:
     """Of two networks with one name the later wins, unless it is still the first model's."""
-    joined = Model(task, {}, {})
+    joined, first = Model(task, {}, {}), models[0]
     for model in models:
-        for name, array in model.arrays.items():
-            first = models[0]
-            inherited = np.array_equal(array, first.arrays.get(name, ())) and model.parts.get(name) == first.parts.get(
-                name
-            )
-            if model is first or not inherited:
-                joined.arrays[name] = array
+        for name in (name for name in model.arrays if not name.endswith(INT8)):
+            twins = name, name + INT8
+            alike = all(np.array_equal(model.arrays.get(n, ()), first.arrays.get(n, ())) for n in twins)
+            if model is first or not alike or model.parts.get(name) != first.parts.get(name):
+                joined.arrays.pop(name + INT8, None)
+                joined.arrays.update({n: model.arrays[n] for n in twins if n in model.arrays})
                 joined.parts.update({name: model.parts[name]} if name in model.parts else {})
     return joined
 

@@ -10,13 +10,13 @@ import numpy as np
 
 from iristools.errors import IrisError, UnreadableError, UnusableError
 from iristools.files.counterparts import Counterparts
-from iristools.files.images import IMAGE_SUFFIXES
 from iristools.files.models import load_model
 from iristools.files.output.pictures import encode_picture, picture_format
 from iristools.files.output.publishing import published
 from iristools.files.samples.sample import Sample
 from iristools.files.sets import open_samples
 from iristools.files.sources import STDIN
+from iristools.files.suffixes import IMAGE_SUFFIXES
 from iristools.files.tables import as_key, number, read_table
 from iristools.quality.local import local_quality
 from iristools.runtime.run import Run, log

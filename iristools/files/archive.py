@@ -8,7 +8,6 @@ import os
 import struct
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +16,7 @@ from typing import IO, Any, Protocol
 
 import numpy as np
 from numpy.lib import format as npy
+from zlib_ng.zlib_ng import crc32  # five times as fast as zlib's, which a search of millions would wait for
 
 from iristools import limits
 from iristools.errors import IrisError
@@ -160,7 +160,7 @@ class Archive(Mapping[str, np.ndarray]):
         if info.compress_type == zipfile.ZIP_STORED:
             start = info.header_offset + 30 + sum(struct.unpack_from("<HH", self._map, info.header_offset + 26))
             data = memoryview(self._map)[start : start + info.file_size]
-            if zlib.crc32(data) != info.CRC:
+            if crc32(data) != info.CRC:
                 raise ValueError
         elif info.file_size > limits.FILE_BYTES:
             raise IrisError(f"{self.name}: a compressed array is over {limits.FILE_BYTES >> 20} MiB")

@@ -4,8 +4,11 @@ import io
 import re
 import stat
 import struct
+import sys
 import warnings
 from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +20,6 @@ from iristools import limits
 from iristools.errors import IrisError, UnreadableError
 from iristools.files.pixels import eight_bits, luma, upright
 
-IMAGE_SUFFIXES = {f".{name}" for name in "png jpg jpeg bmp tif tiff pgm ppm pnm jp2 j2k gif webp".split()}  # noqa: SIM905
-VIDEO_SUFFIXES = {".mp4", ".m4v", ".avi", ".mkv", ".mov", ".webm"}
 LZW, IN_PLANES = 5, 2  # as TIFF numbers a compression, and colours that are stored one after another
 STORED = [cv2.IMWRITE_PNG_COMPRESSION, 0, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
 
@@ -85,10 +86,18 @@ def encode_png(pixels: np.ndarray, *, compress: bool = True) -> bytes:
     return cv2.imencode(".png", pixels, [] if compress else STORED)[1].tobytes()
 
 
-def _opened(data: bytes, plugin: Any) -> Any:
+@cache
+def _imageio() -> Any:
     import imageio.v3
 
-    return imageio.v3.imopen(data, "r", plugin=plugin)
+    # It seeks these optional codecs anew for every image, which takes as long as decoding one.
+    missing: dict[str, Any] = {name: None for name in ("pillow_heif", "pillow_jxl") if not find_spec(name)}
+    sys.modules.update(missing)
+    return imageio.v3
+
+
+def _opened(data: bytes, plugin: Any) -> Any:
+    return _imageio().imopen(data, "r", plugin=plugin)
 
 
 def _bare_grey_png(data: bytes) -> Decoded:

@@ -12,10 +12,11 @@ from iristools.files.header import Header, join_headers
 from iristools.files.images import is_image, is_several_images
 from iristools.files.samples.folder import is_sample_folder, read_folder
 from iristools.files.samples.layout import HEADER, MANIFEST
-from iristools.files.samples.plain import SUFFIXES, PlainSet, read_plain
+from iristools.files.samples.plain import PlainSet, read_plain
 from iristools.files.samples.sample import Sample, new_sample
 from iristools.files.samples.stream import read_stream
 from iristools.files.sources import STDIN, opened, source_name
+from iristools.files.suffixes import SUFFIXES
 from iristools.files.tables import as_key
 
 PIPED_KEY = "stdin.png"  # of an image that comes through a pipe

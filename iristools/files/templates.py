@@ -14,8 +14,8 @@ from iristools.errors import IrisError
 from iristools.files.archive import MAGIC, PIECE, Archive, ArraySpool, write_archive
 from iristools.files.header import Header, join_headers
 from iristools.files.samples.columns import COLUMNS
-from iristools.files.samples.plain import SUFFIXES
 from iristools.files.sources import STDIN, opened, source_name
+from iristools.files.suffixes import SUFFIXES
 from iristools.files.tables import Row, RowSpool
 from iristools.matching.collection import PREFIX, Collection, Part
 from iristools.registry import ENCODING

@@ -8,6 +8,7 @@ import numpy as np
 
 from iristools.encoding.code import SIGMA, Arrays, Band, Identity
 from iristools.errors import IrisError
+from iristools.matching import kernel
 from iristools.matching.comparison import Comparison, uncompared
 from iristools.registry import MAX_ROTATION
 
@@ -70,7 +71,7 @@ class CodeComparator:
             band, among = self.bands[level], np.flatnonzero(columns)
             stride = max(band.words * band.planes // COARSE_WORDS, 1)
             operands = self._operands(level, probes[rows], references[columns])
-            likeness = _kernel().coarse_scores(*operands, band.rows * band.columns, stride)
+            likeness = kernel.coarse_scores(*operands, band.rows * band.columns, stride)
             # The cut is found in every eighth, which is enough.
             sample = likeness[:, ::8]
             rank = sample.shape[1] - int(SHORTLIST * sample.shape[1]) - least
@@ -98,19 +99,13 @@ class CodeComparator:
 
     def _in_band(self, level: int, probes: np.ndarray, references: np.ndarray) -> Comparison:
         band, weights, operands = self.bands[level], self._weights[level], self._operands(level, probes, references)
-        differing, common, turn = (self.counter or _kernel().best_turns)(*operands, weights)
+        differing, common, turn = (self.counter or kernel.best_turns)(*operands, weights)
         bits = common * band.planes
         agreement = (bits - 2 * differing) * weights[common]
         if "trust" in self.probes and not self.raw:
             agreement *= np.outer(self.probes["trust"][probes, level], self.references["trust"][references, level])
         distance = np.maximum(0.5 - band.gain * (agreement - band.offset), 0)
         return Comparison(distance, (self._shifts(band) * (360 / band.columns)).astype(np.float32)[turn], bits)
-
-
-def _kernel() -> Any:
-    from iristools.matching import kernel  # numba takes a third of a second to import
-
-    return kernel
 
 
 def threshold_at(fmr: float, max_rotation: float = MAX_ROTATION) -> float:

@@ -1,4 +1,4 @@
-"""A numba type for 16 64-bit words at once, which LLVM maps onto the vector registers that the CPU has."""
+"""A numba type for several 64-bit words at once, which LLVM maps onto the vector registers that the CPU has."""
 
 import operator
 from collections.abc import Callable
@@ -9,9 +9,13 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
+from iristools.matching.native import processor
+
 intrinsic: Callable[..., Any] = extending.intrinsic  # its callers pass one argument fewer than it declares
 
-WIDTH = 16
+# Whether the processor counts the bits of a whole vector at once: AVX-512 may, and Arm does.
+COUNTS_BITS = bool({"+avx512vpopcntdq", "+neon"} & set(processor()[1].split(",")))
+WIDTH = 16 if COUNTS_BITS else 8  # what fits the registers
 VECTOR = ir.VectorType(ir.IntType(64), WIDTH)
 
 
@@ -29,21 +33,20 @@ class _LanesModel(models.PrimitiveModel):
         super().__init__(manager, kind, VECTOR)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    return builder.bitcast(builder.gep(data, [arguments[1]]), VECTOR.as_pointer())
+def _address(builder: Any, arguments: Any) -> Any:
+    return builder.bitcast(builder.gep(arguments[0], [arguments[1]]), VECTOR.as_pointer())
 
 
 @intrinsic
 def load(_: Any, words: Any, start: Any) -> Any:
-    """The lanes at a flat index of a contiguous array."""
-    return LANES(words, types.intp), lambda c, b, s, a: b.load(_address(c, b, s, a), typ=VECTOR, align=8)
+    """The lanes at an index from a pointer."""
+    return LANES(words, types.intp), lambda c, b, s, a: b.load(_address(b, a), typ=VECTOR, align=8)
 
 
 @intrinsic
 def store(_: Any, words: Any, start: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
+        builder.store(arguments[2], _address(builder, arguments), align=8)
 
     return types.void(words, types.intp, LANES), generate
 
@@ -88,3 +91,4 @@ _define(operator.sub, "sub")
 _define(operator.lshift, "shl")
 _define(operator.and_, "and_")
 _define(operator.xor, "xor")
+_define(operator.or_, "or_")

@@ -15,6 +15,7 @@ from iristools.identity import identity
 from iristools.matching.codes import CodeComparator, threshold_at
 from iristools.matching.collection import Collection
 from iristools.matching.comparison import DECIMALS, NOBODY, Comparator, Scores, combine, joined, uncompared
+from iristools.matching.narrowing import FEW_PROBES, narrowed
 from iristools.matching.pairing import SharedSources, units_of
 from iristools.matching.template import comparator_for
 from iristools.registry import MAX_ROTATION, Settings
@@ -50,15 +51,30 @@ class TileResult(NamedTuple):
 class Search:
     """One collection against itself, or the second collection's probes against the first's references.
 
-    `counter` stands in for the CPU's kernel, as `CodeComparator` says.
+    `counter` stands in for the CPU's kernel, as `CodeComparator` says. With `name_all`, `references` holds
+    every one, and not just those that a search for a few probes may find.
     """
 
     def __init__(
-        self, collections: Sequence[Collection], options: MatchOptions, counter: Callable[..., Any] | None = None
+        self,
+        collections: Sequence[Collection],
+        options: MatchOptions,
+        counter: Callable[..., Any] | None = None,
+        *,
+        name_all: bool = False,
     ) -> None:
         self.collections, self.options, self.counter = collections, options, counter
         if (options.fmr or options.fpir) and not collections[0].encoder.get("calibrated"):
             raise IrisError("--fmr and --fpir need calibrated templates, as --method learned makes; use --threshold")
+        self.comparator = self._comparator()
+        usable = int(np.count_nonzero(collections[0].column("status") == "ok"))
+        quick = options.top and not (options.exhaustive or options.by or counter) and usable >= SHORTLIST_FROM
+        self.shortlisting = bool(quick) and isinstance(self.comparator, CodeComparator)
+        if self.shortlisting and len(collections[-1]) <= FEW_PROBES and not name_all:
+            assert isinstance(self.comparator, CodeComparator) and options.top
+            collections = [narrowed(collections[0], collections[-1], self.comparator, options.top), collections[-1]]
+            self.collections, self.shortlisting = collections, False
+            self.comparator = self._comparator()
         level = options.by and options.by.removeprefix("reference-")
         grouped = partial(units_of, label="subject" if level == "subject" else "eye", same_capture=options.same_capture)
         self.probes = self.references = grouped(collections[0], level)
@@ -69,11 +85,7 @@ class Search:
             raise IrisError("there are no templates to compare")
         self.unordered = self.probes is self.references and not options.top
         self.shared_sources = SharedSources(self.probes, self.references)
-        self.comparator = self._comparator()
-        quick = options.top and not (options.exhaustive or options.by or counter)
-        self.shortlisting = (
-            quick and isinstance(self.comparator, CodeComparator) and len(self.references) >= SHORTLIST_FROM
-        )
+        self.enrolled = len(self.references) if options.by else max(usable, 1)  # that may raise a false alarm
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"comparator": None}  # its arrays are mapped again where the worker runs
@@ -137,7 +149,7 @@ class Search:
         The rate is shared out among the references, and among the comparisons whose closest stands for a pair. That
         errs on the safe side where comparisons are correlated, as does the plain threshold for their mean.
         """
-        rate = self.options.fmr or (self.options.fpir or 0) / len(self.references)
+        rate = self.options.fmr or (self.options.fpir or 0) / self.enrolled
         turning = cast(float, self.options.settings.get("max_rotation", MAX_ROTATION))
         if not self.options.by or self.options.combine == "mean":
             return scores.comparison.distance <= threshold_at(rate, turning)

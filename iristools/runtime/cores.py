@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
+from iristools.caches import cache_folder
+
 PATIENCE = 0.5  # seconds after which a worker goes on without a core: the holder may be suspended
 
 
@@ -17,10 +19,6 @@ def core_count() -> int:
     from joblib import cpu_count
 
     return int(cpu_count())
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "iristools"
 
 
 @contextmanager

@@ -119,8 +119,8 @@ def packed_attempt(run: Run, work: Callable[[Sample], Sample], sample: Sample, *
 
 
 def pack(sample: Sample, run: Run) -> Sample:
-    """A sample with its pictures as PNG, which is compressed only if it goes to disk."""
-    return sample.packed(compress=run.output is not None)
+    """A sample with its pictures as PNG, which is compressed only if it goes to disk. An inner step needs none."""
+    return sample.named() if run.inner else sample.packed(compress=run.output is not None)
 
 
 def publish(result: SampleSet, run: Run) -> None:

@@ -36,6 +36,7 @@ class BurstTask(TrainingTask):
     batch = 40
     learning_rate = 7e-4
     weight_decay = 0.05
+    quantized = True
     measure = "−PSNR"
 
     @staticmethod

@@ -9,7 +9,7 @@ from iristools.errors import IrisError
 from iristools.files.archive import Archive, write_archive
 from iristools.files.header import Header
 from iristools.files.output.publishing import published
-from iristools.model import Model
+from iristools.model import INT8, Model
 
 
 class Checkpoint:
@@ -24,8 +24,9 @@ class Checkpoint:
             if stored.header.history != header.history:
                 raise IrisError(f"{path}: left by a run with other data or options; remove it to start afresh")
             parts = stored.header.details["parts"]
-            self.finished = Model("", {part: stored[part] for part in parts}, parts)
-            self.state = {name: stored[name] for name in stored if name not in parts}
+            networks = {name: stored[name] for name in stored if name.removesuffix(INT8) in parts}
+            self.finished = Model("", networks, parts)
+            self.state = {name: stored[name] for name in stored if name not in networks}
 
     def save(self, state: dict[str, np.ndarray]) -> None:
         self.state = state

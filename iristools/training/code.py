@@ -90,6 +90,7 @@ class CodeTask(TrainingTask):
     batch = 96  # eyes
     learning_rate = 5e-3
     weight_decay = 0.1
+    quantized = True
     calibration_share = 0.2
 
     def __init__(self, part: str, network: torch.nn.Module, device: str) -> None:

@@ -34,6 +34,7 @@ class NetTask(TrainingTask):
     least_side = SIDE
     learning_rate = 1.2e-3
     weight_decay = 0.05
+    quantized = True
     measure = "−PSNR"
 
     def __init__(self, part: str, network: torch.nn.Module, device: str) -> None:

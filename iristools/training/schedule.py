@@ -6,18 +6,21 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import torch
 
 from iristools.errors import IrisError
-from iristools.model import Model
+from iristools.model import INT8, Model
 from iristools.runtime.run import log, progress
 from iristools.training.checkpoint import Checkpoint
 from iristools.training.examples import Example, TrainingSet
 from iristools.training.loop import VALIDATION_SHARE, Budget, Trainer
 from iristools.training.networks.exchange import build, export, restore
+from iristools.training.networks.quantizing import quantized
 from iristools.training.task import Split, TrainingTask
 
 CHECKPOINT_SECONDS = 60
+RANGE_BATCHES, RANGE_SAMPLES = 8, 16  # from which the ranges of an 8-bit twin are taken, and how many of each
 
 
 @dataclass(frozen=True)
@@ -68,9 +71,26 @@ def train_networks(
             seconds = kind.calibration_share * seconds if plan.steps is None else math.inf
             about |= task.calibration(trainer.forward, data, about, seconds)
         finished.parts[part] = about
+        inputs = _typical_inputs(trainer, data.training) if kind.quantized else []
         finished.arrays[part] = export(trainer.network.to("cpu", memory_format=torch.contiguous_format))
+        if inputs and (steps or part + INT8 not in model.arrays):
+            finished.arrays[part + INT8] = quantized(finished.arrays[part], inputs)
         checkpoint.save({})
     return replace(model, arrays=model.arrays | finished.arrays, parts=model.parts | finished.parts)
+
+
+@torch.no_grad()
+def _typical_inputs(trainer: Trainer, examples: TrainingSet) -> list[np.ndarray]:
+    inputs: list[np.ndarray] = []
+
+    def forward(batch: torch.Tensor) -> torch.Tensor:
+        inputs.extend(batch[:: max(len(batch) // RANGE_SAMPLES, 1), None].float().cpu().numpy())
+        return trainer.forward(batch)
+
+    torch.manual_seed(0)
+    for _ in range(RANGE_BATCHES):
+        trainer.task.loss(forward, examples, 1)
+    return inputs
 
 
 def _spend(trainer: Trainer, data: Split, checkpoint: Checkpoint) -> None:

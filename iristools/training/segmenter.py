@@ -32,6 +32,7 @@ class SegmenterTask(TrainingTask):
     batch = 192
     learning_rate = 4e-3
     weight_decay = 0.03
+    quantized = True
 
     @staticmethod
     def prepare(example: Example) -> Example:

@@ -32,6 +32,7 @@ class TrainingTask:
     learning_rate: float
     weight_decay = 0.0
     calibration_share = 0.0  # of a time budget
+    quantized = False  # whether the network gets an 8-bit twin
     measure = "loss"  # what `loss` gives
 
     def __init__(self, part: str, network: nn.Module, device: str) -> None:

@@ -13,9 +13,9 @@ import numpy as np
 
 from iristools.errors import IrisError
 from iristools.files.foreign.names import ByName, stem
-from iristools.files.images import IMAGE_SUFFIXES
 from iristools.files.samples.columns import GEOMETRY
 from iristools.files.samples.sample import parse_circle, parse_geometry
+from iristools.files.suffixes import IMAGE_SUFFIXES
 from iristools.files.tables import TITLE_LINES, Row, as_key, find_header, number, read_by_path, read_table
 from iristools.geometry import Circle, Geometry, Shape, fit_contour
 

@@ -6,8 +6,8 @@ from posixpath import splitext
 from typing import Generic, TypeVar
 
 from iristools.errors import IrisError
-from iristools.files.images import IMAGE_SUFFIXES
 from iristools.files.samples.labels import names_itself
+from iristools.files.suffixes import IMAGE_SUFFIXES
 from iristools.files.tables import as_key
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from PIL import Image
 from PIL.PngImagePlugin import PngInfo
 
 from iristools.errors import IrisError
-from iristools.files.images import IMAGE_SUFFIXES
 from iristools.files.output.kinds import MARKS
+from iristools.files.suffixes import IMAGE_SUFFIXES
 
 JPEG_QUALITY = 95  # below that, fine iris texture suffers
 

@@ -9,14 +9,13 @@ from posixpath import splitext
 from typing import NamedTuple
 
 from iristools.errors import IrisError
-from iristools.files.images import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from iristools.files.samples.labels import automatic_labels
 from iristools.files.samples.layout import HEADER, READY, STAGING
 from iristools.files.samples.sample import Sample, new_sample
+from iristools.files.suffixes import SUFFIXES, VIDEO_SUFFIXES
 
 LITTER_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN"}
 IITD_STRIP = re.compile(r"(^|/)Normalized_Images/\d{3}_\d+\.bmp$")  # IIT Delhi hands these out among its eyes
-SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 
 
 def is_video(sample: Sample) -> bool:

@@ -113,13 +113,16 @@ class Sample:
 
     def packed(self, *, compress: bool) -> "Sample":
         """The sample with its pictures as PNG bytes, and their names in its row."""
-        image = _png(self.image, compress) if self.image is not None else None
-        mask = _png(self.mask, compress) if self.mask is not None else None
+        image, mask = (None if picture is None else _png(picture, compress) for picture in (self.image, self.mask))
+        return Sample(self.row, image, mask).named()
+
+    def named(self) -> "Sample":
+        """The sample with the names in its row under which its pictures are stored."""
         name = self.row.get("image", "").removeprefix("images/")
         if not name.endswith(".png"):
             name = f"{self.key}.png"
-        names = {"image": f"images/{name}" if image else "", "mask": f"masks/{name}" if mask else ""}
-        return Sample(self.row | names, image, mask)
+        pictures = ("image", self.image), ("mask", self.mask)
+        return self.noting(**{kind: "" if picture is None else f"{kind}s/{name}" for kind, picture in pictures})
 
 
 def new_sample(key: str, image: Picture = None, **columns: str) -> Sample:
