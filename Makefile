@@ -42,6 +42,9 @@ $(PEERS)/installed: benchmarks/peers.txt
 	$(PYTHON) -m venv $(PEERS)/open-iris && $(PEERS)/open-iris/bin/pip install --quiet open-iris==1.11.2
 	touch $@
 
+$(PEERS)/0.1.0: | install
+	pip install --quiet --no-deps --target $@ git+file://$(CURDIR)@4363ce6
+
 # docs/speed.md lists the OPTIONS.
-bench: install $(PEERS)/installed
-	python benchmarks/run.py --peers $(PEERS)/common --open-iris $(PEERS)/open-iris $(OPTIONS)
+bench: install $(PEERS)/installed $(PEERS)/0.1.0
+	python benchmarks/run.py --release $(PEERS)/0.1.0 --peers $(PEERS)/common --open-iris $(PEERS)/open-iris $(OPTIONS)

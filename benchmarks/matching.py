@@ -1,7 +1,5 @@
 """The matcher against NumPy, and the search of a large gallery against the full one."""
 
-import subprocess
-import sys
 from argparse import Namespace
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from iristools.matching.codes import CodeComparator
 
 BAND = Band(20, 240, 2)  # 9,600 bits
 SHIFTS = range(-8, 9)
+AVX2 = "NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+popcnt"
 
 
 def random_codes(count: int) -> dict[str, np.ndarray]:
@@ -46,7 +45,8 @@ def kernel_rate() -> float:
 
 def write_gallery(path: Path, encoder: dict, count: int, arrays: dict) -> None:
     names = np.char.add(path.stem, np.arange(count).astype(f"U{len(str(count))}"))
-    columns = {"path": names, "sequence": names, "capture": names, "status": np.full(count, "ok")}
+    columns = {"path": names, "sequence": names, "capture": names, "eye": names, "subject": names}
+    columns |= {"status": np.full(count, "ok")}
     with path.open("wb") as file:
         header = Header("templates", details={"encoder": encoder})
         write_archive(file, header, columns | {f"template/{name}": array for name, array in arrays.items()})
@@ -55,14 +55,9 @@ def write_gallery(path: Path, encoder: dict, count: int, arrays: dict) -> None:
 def matcher(options: Namespace, folder: Path) -> None:
     codes = random_codes(512)
     baseline, ours = 512 / function(lambda: with_numpy(codes, 0), 1), kernel_rate()
-    avx2 = (
-        f"NUMBA_CPU_NAME=haswell NUMBA_CPU_FEATURES=+avx2,+popcnt NUMBA_CACHE_DIR={folder} {sys.executable} {__file__}"
-    )
-    narrow = float(subprocess.run(avx2, shell=True, check=True, capture_output=True).stdout)
     rows = [
         ["NumPy `bitwise_count`", baseline],
         ["API, one core", ours],
-        ["API, one core, AVX2 only", narrow],
     ]
     count = 14_000
     write_gallery(folder / "all.npz", code_identity("loggabor", [BAND]), count, random_codes(count))
@@ -82,9 +77,11 @@ def matcher(options: Namespace, folder: Path) -> None:
     table("Matching 9,600 bits at 17 shifts", ["", "Pairs a second", "Against NumPy"], lines)
 
 
-def search(options: Namespace, folder: Path) -> None:
-    """One image of each eye is enrolled among chimeras, made of sectors of the other images' codes."""
-    command(f"iris-prep {options.images} | iris-normalize | iris-encode -o real.npz", folder)
+def write_chimeras(folder: Path, count: int) -> dict[str, int]:
+    """From real.npz: g.npz, with one image of each eye among chimeras that are made of sectors of the others' codes.
+
+    The other images become p.npz, and their first one.npz. Gives each probe's mate.
+    """
     real = open_template_file(folder / "real.npz").templates
     arrays, eyes = real.arrays(), real.column("eye")
     enrolled = np.unique(eyes, return_index=True)[1]
@@ -93,8 +90,8 @@ def search(options: Namespace, folder: Path) -> None:
     for name, array in arrays.items():
         spools[name].extend(array[enrolled])
     donors = np.flatnonzero(arrays["bands"] == arrays["bands"].max())
-    for start in range(len(enrolled), options.gallery, 10_000):
-        chosen = rng.choice(donors, (16, min(10_000, options.gallery - start)))
+    for start in range(len(enrolled), count, 10_000):
+        chosen = rng.choice(donors, (16, min(10_000, count - start)))
         for name in ("bands", "trust"):
             spools[name].extend(arrays[name][chosen[0]])
         for name in set(arrays) - {"bands", "trust"}:
@@ -102,32 +99,34 @@ def search(options: Namespace, folder: Path) -> None:
             sectors = [sector[donor] for sector, donor in zip(sectors, chosen, strict=True)]
             # Inverted, a sector matches its own eye no more.
             spools[name].extend(np.concatenate(sectors, -1) if "mask" in name else ~np.concatenate(sectors, -1))
-    write_gallery(folder / "g.npz", real.encoder, options.gallery, spools)
+    write_gallery(folder / "g.npz", real.encoder, count, spools)
     write_gallery(folder / "p.npz", real.encoder, len(probes), {n: a[probes] for n, a in arrays.items()})
     write_gallery(folder / "one.npz", real.encoder, 1, {n: a[probes[:1]] for n, a in arrays.items()})
     write_gallery(folder / "mates.npz", real.encoder, len(enrolled), {n: a[enrolled] for n, a in arrays.items()})
+    return {f"p{index}": np.flatnonzero(eyes[enrolled] == eyes[probe])[0] for index, probe in enumerate(probes)}
+
+
+def search(options: Namespace, folder: Path) -> None:
+    command(f"iris-encode {options.images} -o real.npz", folder)
+    mate = write_chimeras(folder, options.gallery)
     rows = [
         [
             f"{count} probes {flag}",
             command(f"iris-match g.npz {name}.npz --top 10 {flag} -o top.csv", folder, cores=1),
         ]
-        for name, count in (("one", 1), ("p", len(probes)))
+        for name, count in (("one", 1), ("p", len(mate)))
         for flag in ("", "--exhaustive")
     ]
     command("iris-match g.npz p.npz --top 10 -o top.csv; iris-match mates.npz p.npz -o mates.csv", folder)
-    mate = {f"p{index}": np.flatnonzero(eyes[enrolled] == eyes[probe])[0] for index, probe in enumerate(probes)}
     top, direct = (pl.read_csv(folder / name).partition_by("probe", as_dict=True) for name in ("top.csv", "mates.csv"))
     missing = [probe for probe in mate if f"g{mate[probe]}" not in top[probe,]["reference"]]
     # A mate is lost only if it is closer than the last that was listed, so that a full search might list it.
     lost = sum((direct[p,]["distance"][int(mate[p])] or 1) < (top[p,]["distance"].max() or 0) for p in missing)
     rows.append(
         [
-            f"Mates of {len(probes)} probes not in the top 10",
+            f"Mates of {len(mate)} probes not in the top 10",
             f"{len(missing)}, of which the first pass lost at most {lost}",
         ]
     )
+    rows.append(["Adding one in place", command("iris-select g.npz one.npz --in-place", folder)])
     table(f"`--top 10` in {options.gallery:,} learned templates, one core", ["", "Cost"], rows)
-
-
-if __name__ == "__main__":
-    print(kernel_rate())

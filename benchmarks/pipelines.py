@@ -11,6 +11,9 @@ import cv2
 import numpy as np
 from timing import command, function, table
 
+import iristools as it
+from iristools.degradation import Degradation
+from iristools.drift import drifting
 from iristools.files.images import decode_image
 from iristools.files.models import load_model
 from iristools.files.samples.plain import list_files
@@ -47,6 +50,7 @@ def templates(options: Namespace, folder: Path) -> None:
     model, chain = load_model(None, "segmenter"), f"iris-prep {options.images} | iris-normalize | iris-encode"
     seconds = {
         "Segmentation, API": function(lambda: [segment(image, model) for image in images]) / len(images),
+        "Image to template, one command": command(f"iris-encode {options.images}", folder, cores=1).cpu / len(keys),
         "Image to template, three tools in a pipe": command(chain, folder, cores=1).cpu / len(keys),
     }
     command("mkdir -p some out", folder)
@@ -70,23 +74,28 @@ def templates(options: Namespace, folder: Path) -> None:
     rows.append(
         [
             f"{len(keys):,} images to an EER, two cores",
-            command(f"{chain} | iris-match | iris-eer", folder, cores=2),
+            command(f"iris-match {options.images} | iris-eer", folder, cores=2),
         ]
     )
     table("From images to templates: CPU time an image", ["", "Cost"], rows)
 
 
-def video(options: Namespace, folder: Path) -> None:
+def write_clip(path: Path, count: int) -> None:
+    """Forty captures of an artificial eye, over and over. The eye moves more from frame to frame than a real one."""
     frames = [synthesize(0, index, shape=(480, 640), radius=70).image for index in range(40)]
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("mpeg4", rate=30, options={"qmin": "2", "qmax": "4"})
+        stream.height, stream.width = frames[0].shape
+        for index in range(count):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frames[index % 40], format="gray")))
+        container.mux(stream.encode())
+
+
+def video(options: Namespace, folder: Path) -> None:
     rows = []
-    for count in (400, 2000):
-        with av.open(str(folder / "clip.mp4"), "w") as container:
-            stream = container.add_stream("mpeg4", rate=30, options={"qmin": "2", "qmax": "4"})
-            stream.height, stream.width = frames[0].shape
-            for index in range(count):
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(frames[index % 40], format="gray")))
-            container.mux(stream.encode())
-        cost = command("iris-prep clip.mp4 | iris-normalize | iris-fuse | iris-encode", folder, cores=2)
+    for count in (400, 4000):
+        write_clip(folder / "clip.mp4", count)
+        cost = command("iris-encode clip.mp4", folder, cores=2)
         rows.append([count, f"{count / cost.wall:.0f}", f"{cost.memory:.0f} MB"])
     table("A 640×480 video to a template, two cores", ["Frames", "Frames a second", "Largest process"], rows)
 
@@ -114,6 +123,12 @@ def super_resolution(options: Namespace, folder: Path) -> None:
         f"`net` from {n}": function(partial(enlarge, resize(image, (n, n)), (231, 231), model))
         for n in (115, 57, 29, 15)
     }
+    eye = synthesize(0, 0, shape=(228, 228))
+    frames = [
+        it.segment(f) for f in drifting(eye.image, (57, 57), 16, Degradation(noise=3), np.random.default_rng(0))[0]
+    ]
+    seconds["One fused eye from 16 frames of 57"] = function(lambda: it.fuse(frames, size=231))
+    seconds["`net` on four of those"] = function(lambda: [it.enlarge(frame, size=231) for frame in frames[:4]])
     srcnn, padded = (
         restore(load_model(None, "srcnn"), "x2"),
         torch.tensor(np.pad(image, 6) / 255).float()[None, None],

@@ -12,9 +12,10 @@ from iristools.cli.entry import THREAD_VARIABLES
 
 # The module that holds each part. `billion` runs only when named.
 PARTS = {
+    "release": "release",
     **dict.fromkeys(("templates", "video", "measures", "super_resolution"), "pipelines"),
     **dict.fromkeys(("matcher", "search"), "matching"),
-    **dict.fromkeys(("start_up", "tools"), "tools"),
+    **dict.fromkeys(("start_up", "tools", "jobs"), "tools"),
     **dict.fromkeys(("scores", "billion"), "scores"),
 }
 
@@ -28,6 +29,8 @@ def main() -> None:
     parser.add_argument("--images", type=path, help="a folder of labelled eye images; by default artificial ones")
     parser.add_argument("--sizes", type=int, nargs="+", default=[1, 1000, 10_000], help="images for each tool")
     parser.add_argument("--gallery", type=int, default=1_000_000, help="templates to search")
+    parser.add_argument("--video", type=path, help="a real video of an eye")
+    parser.add_argument("--release", type=path, help="a folder into which release 0.1.0 is installed")
     parser.add_argument("--peers", type=path, help="an environment with benchmarks/peers.txt installed")
     parser.add_argument("--open-iris", type=path, help="an environment with open-iris installed")
     parser.add_argument("--osiris", type=path, help="a folder with the program osiris and its data/")

@@ -75,6 +75,31 @@ def tools(options: Namespace, folder: Path) -> None:
     table("Tools: CPU time an image, and peak memory", ["Images", *map(str, options.sizes), "API"], rows)
 
 
+def jobs(options: Namespace, folder: Path) -> None:
+    """What is done around the chain. Those that take all pairs have a hundred times the work at ten times the size."""
+    lines = (
+        "iris-quality eyes -o quality.csv",
+        "iris-prep eyes/images --masks eyes/masks",
+        "iris-downscale eyes --factor 4 --frames 4 --codec h264 -o clips",
+        "iris-fuse clips",
+        "iris-select eyes --where subject!=001",
+        "iris-select codes.npz --where subject!=001 -o fewer.npz",
+        "iris-match codes.npz --by subject --top 5 --fpir 1e-2",
+        "iris-eer scores.npz --worst 20 -o worst.csv",
+        "iris-eer scores.npz --samples quality.csv --by quality",
+        "iris-eer scores.npz --samples quality.csv --reject quality",
+        "iris-view eyes --pairs worst.csv -o pairs.png",
+    )
+    sizes, rows = (6, 200, 2000), [[f"`{line.split(' -o')[0]}`"] for line in lines]
+    for size in sizes:
+        command(f"rm -rf ./*; iris-synth --eyes {size // 2} --captures 2 -o eyes", folder)
+        command("iris-encode eyes -o codes.npz; iris-match codes.npz -o scores.npz", folder)
+        for row, line in zip(rows, lines, strict=True):
+            cost = command(line, folder)
+            row.append(f"{cost.cpu:.1f} s, {cost.memory:.0f} MB")
+    table("Around the chain: CPU time and peak memory", ["Images", *map(str, sizes)], rows)
+
+
 def _as_stream(source: Path, target: Path) -> None:
     """A sample folder as the tool before would have sent it."""
     found = open_samples([source], "eyes", "strips")

@@ -46,6 +46,7 @@ further = iris-train $1 $(filter-out %.npz,$+) --init $(filter %.npz,$+) --part 
 steps.x4 := 5500
 steps.x8 := 4500
 steps.burst := 2600
+steps.outliner := 3000
 steps.r7 := 600
 steps.r13 := 2600
 steps.r26 := 1600
@@ -64,7 +65,16 @@ $(MODELS)/net-joined.npz: $(MODELS)/released-net.npz $(foreach part,x4 x8,$(MODE
 $(MODELS)/net.npz: $(ALIGNED) $(PICTURES) $(MODELS)/net-joined.npz
 	iris-train net $(filter-out %.npz,$+) --init $(filter %.npz,$+) --steps 0 -o $@
 
-$(MODELS)/segmenter.npz: $(filter %.csv,$(PICTURES)) $(MODELS)/released-segmenter.npz
+$(WORK)/found/%/agreeing.csv: $(WORK)/found/%/manifest.csv
+	$(PYTHON) $(HERE)/agreeing.py $< > $@
+
+OUTLINED := $(call sets,marked,$(call training,)) $(foreach name,lamp tracker,$(WORK)/found/$(name)-train/agreeing.csv) \
+	$(call sets,synth,close wide shut)
+
+$(MODELS)/outliner.npz: $(OUTLINED) $(MODELS)/released-segmenter.npz
+	$(call further,segmenter,outliner) --negatives $(DATA)/t91
+
+$(MODELS)/segmenter.npz: $(OUTLINED) $(MODELS)/outliner.npz
 	iris-train segmenter $(filter %.csv,$+) --negatives $(DATA)/t91 --init $(filter %.npz,$+) --steps 0 -o $@
 
 $(MODELS)/burst.npz: $(PICTURES)

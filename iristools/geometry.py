@@ -105,15 +105,20 @@ class Strip:
 
 def harmonics(angles: np.ndarray, count: int) -> np.ndarray:
     """The basis of `Circle.shape`: cos 2θ, sin 2θ, cos 3θ, …, of shape (angles, 2 × count)."""
-    return np.exp(angles[:, None] * (1j * np.arange(2, 2 + count))).view(float)
+    turn = np.exp(1j * angles)
+    powers = np.empty((len(angles), count), complex)
+    for index in range(count):
+        powers[:, index] = turn * (powers[:, index - 1] if index else turn)
+    return powers.view(float)
 
 
 def fit_circle(x: np.ndarray, y: np.ndarray, weights: np.ndarray | float = 1.0) -> Circle:
     """The circle through weighted points, by algebraic least squares."""
     design = np.array([2 * x, 2 * y, np.ones(len(x))])
     weighted = design * weights
-    a, b, c = np.linalg.lstsq(weighted @ design.T, weighted @ (x**2 + y**2), rcond=None)[0]
-    return Circle(float(a), float(b), float(np.sqrt(max(c + a * a + b * b, 0))))
+    normal = weighted @ design.T * (1 + 1e-13 * np.eye(3)) + 1e-13 * np.eye(3)  # so that points in a line still solve
+    a, b, c = np.linalg.solve(normal, weighted @ (x**2 + y**2)).tolist()
+    return Circle(a, b, math.sqrt(max(c + a * a + b * b, 0)))
 
 
 def fit_contour(x: np.ndarray, y: np.ndarray, weights: np.ndarray | float = 1.0, *, count: int) -> Circle:

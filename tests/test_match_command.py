@@ -90,25 +90,49 @@ def test_templates_open_with_numpy_alone(here):
     assert sum(stored[name].nbytes for name in stored if name != "header") / 18 < 6000
 
 
-def write_gallery(path, codes, prefix):
+def write_gallery(path, codes, prefix, **columns):
     names = np.char.add(prefix, np.arange(len(codes)).astype(str))
     arrays = {"path": names, "sequence": names, "capture": names, "status": np.full(len(codes), "ok")}
     arrays |= {"template/bands": np.ones(len(codes), "u1"), "template/code0": codes[:, None]}
     with Path(path).open("wb") as file:
         header = Header("templates", details={"encoder": code_identity("loggabor", [Band(32, 128, 1)])})
-        write_archive(file, header, arrays | {"template/mask0": ~np.zeros_like(codes)})
+        write_archive(file, header, arrays | columns | {"template/mask0": ~np.zeros_like(codes)})
 
 
-def test_a_first_pass_finds_the_mates_that_a_full_search_does(sh):
+@pytest.mark.parametrize("step", [3530, 3750])  # 17 probes, and 16, which are few
+def test_a_first_pass_finds_the_mates_that_a_full_search_does(sh, step):
     rng = np.random.default_rng(0)
     gallery, *noise = rng.integers(1 << 64, size=(3, 60_000, 64), dtype=np.uint64)
     write_gallery("gallery.npz", gallery, "g")
-    write_gallery("probes.npz", np.roll(gallery ^ noise[0] & noise[1], 1, axis=1)[::5000], "p")
+    write_gallery("probes.npz", np.roll(gallery ^ noise[0] & noise[1], 1, axis=1)[::step], "p")
     quick, full = (table(sh(f"iris-match gallery.npz probes.npz --top 2 {o}")) for o in ("", "--exhaustive"))
     assert quick[::2] == full[::2]
-    assert [row["reference"] for row in quick[::2]] == [f"g{index}" for index in range(0, 60_000, 5000)]
+    assert [row["reference"] for row in quick[::2]] == [f"g{index}" for index in range(0, 60_000, step)]
     assert quick[1::2] != full[1::2]  # so the first pass did leave references out
     assert "--all-pairs" in sh("iris-match gallery.npz", 1).stderr
+
+
+def test_a_search_for_one_probe_knows_the_whole_gallery_and_notices_damage(sh):
+    codes = np.random.default_rng(0).integers(1 << 64, size=(50_002, 64), dtype=np.uint64)
+    labels = np.strings.add(np.arange(50_000).astype(str), "/left")
+    write_gallery("gallery.npz", codes[2:], "g", eye=labels)
+    write_gallery("probes.npz", codes[:2], "p", eye=np.array(["31416/L", "nobody/L"]))
+    assert [row["mated"] for row in table(sh("iris-match gallery.npz probes.npz --top 1"))] == ["1", "0"]
+    with Path("gallery.npz").open("r+b") as file:
+        file.seek(-40_000_000, 2)
+        file.write(b"damage")
+    assert "damaged" in sh("iris-match gallery.npz probes.npz --top 1", 1).stderr
+
+
+def test_every_processor_counts_alike_and_the_compiled_loops_are_kept(here):
+    """Without features, the loops take the way that AVX2 takes."""
+    line = "XDG_CACHE_HOME=$PWD/cache NUMBA_CPU_NAME=generic NUMBA_CPU_FEATURES= "
+    line += "PYTHONPROFILEIMPORTTIME=1 iris-match codes.npz"
+    first, second = here(line), here(line)
+    kept = next(Path("cache/iristools/loops").iterdir())
+    kept.write_bytes(kept.read_bytes()[:-100] + bytes(100))
+    assert first.stdout == second.stdout == here(line).stdout == Path("scores.csv").read_text()
+    assert " numba\n" in first.stderr and " numba\n" not in second.stderr
 
 
 def test_names_stay_text(here):

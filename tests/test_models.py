@@ -17,6 +17,7 @@ from iristools.encoding.learned import BANDS, GRID, Encoder
 from iristools.files.models import SHIPPED, load_model
 from iristools.geometry import Eye, Strip
 from iristools.matching.codes import CodeComparator
+from iristools.model import INT8, Model
 from iristools.quality.local import global_quality
 from iristools.quality.reference import psnr
 from iristools.resize import resize, scaled_shape
@@ -49,14 +50,18 @@ def spoilt(model, part):
     for tensor in graph.graph.initializer:
         if (weights := onnx.numpy_helper.to_array(tensor)).ndim == 4:
             tensor.raw_data = rng.permutation(weights.ravel()).tobytes()
-    arrays = model.arrays | {part: np.frombuffer(graph.SerializeToString(), np.uint8)}
+    arrays = model.arrays | dict.fromkeys((part, part + INT8), np.frombuffer(graph.SerializeToString(), np.uint8))
     return replace(model, arrays=arrays, digest=f"spoilt {model.digest} {part}")
+
+
+def in_floats(model):
+    return replace(model, arrays={part: model.arrays[part] for part in model.parts}, digest=f"float {model.digest}")
 
 
 def fingerprint(model, part):
     """A network's output for a fixed input, projected onto eight random directions."""
     shape = [side.dim_value or 32 for side in graph_of(model, part).graph.input[0].type.tensor_type.shape.dim[1:]]
-    output = model.run(part, np.random.RandomState(0).uniform(size=shape)).ravel()
+    output = in_floats(model).run(part, np.random.RandomState(0).uniform(size=shape)).ravel()
     return (np.random.RandomState(1).normal(size=(8, output.size)) @ output / output.size**0.5).tolist()
 
 
@@ -180,6 +185,21 @@ def test_the_golden_output(name, part):
 @pytest.mark.parametrize(("name", "part"), [network for network in NETWORKS if "-" not in network[0]])
 def test_the_purpose(name, part):
     assert serves(model := model_of(name), part) and not serves(spoilt(model, part), part)
+
+
+@pytest.mark.parametrize(
+    ("name", "part"), [(name, part) for name, part in NETWORKS if part + INT8 in model_of(name).arrays]
+)
+def test_an_8_bit_twin_follows_its_network_and_cannot_saturate(name, part, monkeypatch):
+    inputs, run, model = [], Model.run, model_of(name)
+    monkeypatch.setattr(Model, "run", lambda self, *given: inputs.append(given) or run(self, *given))
+    {"code": lambda *_: it.encode(strips_of(100)[0])}.get(name, serves)(model, part)
+    planes = next(planes for used, planes in inputs if used == part)
+    exact, quick = in_floats(model).run(part, planes), model.run(part, planes)
+    assert 0 < (quick - exact).std() < 0.2 * exact.std()
+    # Without VNNI, two products of a byte and a weight are added in 16 signed bits.
+    weights = map(onnx.numpy_helper.to_array, graph_of(model, part + INT8).graph.initializer)
+    assert 2 * 255 * max(np.abs(w.astype(int)).max() for w in weights if w.dtype == np.int8) < 1 << 15
 
 
 @pytest.mark.parametrize("band", BANDS)

@@ -41,9 +41,9 @@ def sharpness(image, motions):
 def test_frames_are_registered_to_a_tenth_of_a_pixel():
     eyes, motions = clip(8, noise=3)
     grid, points = Grid(eyes[0], SMALL), np.stack([*np.indices(SMALL)[::-1], np.ones(SMALL)])
-    for found, motion in zip(register(eyes[0], eyes), motions, strict=True):
+    for found, motion in zip(grid.places(register(eyes[0], eyes)), motions, strict=True):
         truth = np.tensordot(motion @ np.linalg.inv(np.vstack([motions[0], (0, 0, 1)])), points, 1)
-        assert np.hypot(*(grid.places(found) - truth))[resize_mask(eyes[0].mask, SMALL)].mean() < 0.1
+        assert np.hypot(*(found - truth))[resize_mask(eyes[0].mask, SMALL)].mean() < 0.1
 
 
 def test_the_iris_moves_apart_from_the_lids_and_the_pupil_breathes():

@@ -79,8 +79,10 @@ def test_one_command_gives_what_the_pipe_would(here):
     write_video("raw/001/L/clip.mp4", [synthesize(0, take, shape=(60, 80)).image for take in range(5, 11)])
     here("rm -r raw/003; iris-encode raw -o gallery.npz")
     here("iris-prep raw | iris-fuse | iris-normalize | iris-encode | cmp - gallery.npz")
-    here("iris-prep raw/002 | iris-sr | iris-normalize | iris-encode -o stills.npz")
+    here("iris-prep raw/002 | iris-normalize | iris-encode -o stills.npz")
     assert here("iris-match raw/002").stdout == here("iris-match stills.npz").stdout
+    here("iris-downscale raw/002 --factor 4 -o shrunk; iris-prep shrunk/images | iris-sr | iris-encode -o small.npz")
+    assert here("iris-match shrunk/images").stdout == here("iris-match small.npz").stdout
 
 
 def test_the_exit_status_is_the_decision(here):
@@ -94,9 +96,7 @@ def test_the_exit_status_is_the_decision(here):
 
 def test_a_probe_is_encoded_as_the_gallery_was(here):
     here("iris-normalize eyes --shape 20x240 | iris-encode --method loggabor --wavelength 20 -o gallery.npz")
-    here(
-        "iris-prep raw/002/R/01.png | iris-sr | iris-normalize --shape 20x240 | iris-encode --like gallery.npz -o p.npz"
-    )
+    here("iris-prep raw/002/R/01.png | iris-normalize --shape 20x240 | iris-encode --like gallery.npz -o p.npz")
     (row,) = table(here("iris-match gallery.npz - --top 1 < raw/002/R/01.png"))
     assert (row["reference_eye"], row["distance"]) == (
         "002/R",

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from conftest import table
+from test_models import in_floats
 
 from iristools.degradation import Degradation, degrade
 from iristools.files.models import load_model
@@ -39,7 +40,7 @@ def test_srcnn_beats_bicubic(factor):
 
 @pytest.mark.parametrize(("method", "task"), [(net, "net"), (srcnn, "srcnn")])
 def test_tiles_leave_no_seams_and_torch_agrees(method, task, monkeypatch):
-    model, small = load_model(None, task), TRUTH[:101, :121]
+    model, small = in_floats(load_model(None, task)), TRUTH[:101, :121]
     whole = method.enlarge(small, (202, 242), model).astype(int)
     assert np.abs(method.enlarge(small, (202, 242), on_device(model, "cpu")) - whole).max() <= 1
     monkeypatch.setattr(tiling, "TILE", 40)

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from test_models import in_floats
 
 from iristools.alignment import align
 from iristools.degradation import blur
@@ -72,8 +73,9 @@ def test_the_fusers_smoothing():
 
 
 @pytest.mark.parametrize(("scale", "side"), [(2, 57), (2, 58), (8, 15)])
-def test_super_resolution(scale, side):
-    model, small = load_model(None, "net"), resize(EYE.image, (side, side))
+def test_super_resolution(scale, side, monkeypatch):
+    monkeypatch.setattr(inference, "FLOOR", 0)
+    model, small = in_floats(load_model(None, "net")), resize(EYE.image, (side, side))
     context = Context(Geometry(Circle(7, 8, 3), Circle(7, 8, 6)), "bicubic")
     yes, pupil = torch.ones(1, 1, 1, 1, dtype=bool), torch.tensor([7.0, 8]).view(1, 2, 1, 1)
     with torch.no_grad():

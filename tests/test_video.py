@@ -62,3 +62,18 @@ def test_a_playlist_in_disguise_is_not_followed(sh):
     write_video("other.mp4", frames(2))
     Path("clip.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
     assert "damaged video" in sh("iris-prep clip.mp4 -o eyes", 1).stderr
+
+
+def test_an_eye_is_followed_between_searches_and_sought_again_after_a_jump(sh):
+    def frame(step):
+        canvas, left = np.full((240, 800), 150, np.uint8), 3 * step + 300 * (step >= 27)
+        canvas[:, left : left + 320] = synthesize(0, step % 3, shape=(240, 320), radius=60).image
+        return canvas
+
+    write_video("clip.mp4", [frame(step) for step in range(30)])
+    sh("iris-prep clip.mp4 -j 1 -o one; iris-prep clip.mp4 -j 2 -o two; diff -r one two")
+    found = np.array([float(row["frame_x"]) for row in table("one")])
+    truth = [
+        synthesize(0, s % 3, shape=(240, 320), radius=60).geometry.iris.x + 3 * s + 300 * (s >= 27) for s in range(30)
+    ]
+    assert np.abs(found - truth).max() < 2

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain, groupby
 from pathlib import Path
 
 import numpy as np
@@ -14,8 +15,8 @@ from iristools.commands.separation import separated
 from iristools.commands.sequences import (
     EVERY_FRAME,
     Frame,
+    FrameSearch,
     cut_up,
-    find_in_frame,
     measured,
     screened,
     tracked,
@@ -35,10 +36,12 @@ from iristools.geometry import Eye, Shape, Strip
 from iristools.model import Model
 from iristools.resize import fitted_mask
 from iristools.runtime.loop import Outcome, attempt, gathered, pack, publish, sharded
-from iristools.runtime.parallel import parallel_map
+from iristools.runtime.parallel import batched, parallel_map
 from iristools.runtime.run import Run, log
 from iristools.segmentation.from_mask import boundaries_of
 from iristools.segmentation.segment import automatic_mask, segment
+
+STILLS, FOLLOWED = 8, 25  # that a worker takes at a time. A video is searched anew after so many frames
 
 
 @dataclass(frozen=True)
@@ -93,9 +96,11 @@ class Preparation:
     options: PrepOptions
     run: Run
 
-    def __call__(self, task: Still | Frame) -> Outcome | Frame:
-        if isinstance(task, Frame):
-            return find_in_frame(task, self.model, self.finish, self.run)
+    def __call__(self, tasks: Sequence[Still | Frame]) -> list[Outcome | Frame]:
+        search = FrameSearch(self.model, self.finish, self.run)
+        return [search(task) if isinstance(task, Frame) else self._outcome(task) for task in tasks]
+
+    def _outcome(self, task: Still) -> Outcome:
         outcome = attempt(partial(self._still, task), task.sample)
         sample = outcome.sample
         if not sample.ok and sample.image is not None:  # kept for people to look at, but not as its source was
@@ -160,10 +165,9 @@ def prepared(source: SampleSet, options: PrepOptions, run: Run) -> SampleSet:
     recorded |= {"cut": options.cut, "both_eyes": options.both_eyes or None, "strips": options.strips or None}
     recorded["frames"] = None if options.frames == EVERY_FRAME else str(options.frames)
     work = Preparation(placement(run)(segmenter) or segmenter, options, run)
-    outcomes = screened(
-        tracked(parallel_map(work, _tasks(source.samples, given, options), run)), by_folder=labelling.sequences
-    )
-    outcomes = separated(outcomes)
+    runs = _runs(_tasks(source.samples, given, options), STILLS if run.device == "cpu" else 1)
+    results = chain.from_iterable(parallel_map(work, runs, run, chunk=1))
+    outcomes = separated(screened(tracked(results), by_folder=labelling.sequences))
     header = source.header.after("iris-prep", recorded, kind="strips" if options.strips else "eyes")
     return gathered(cut_up(outcomes, options.cut) if options.cut else outcomes, source, header, run)
 
@@ -181,6 +185,12 @@ def _explain_labels(plain: PlainSet) -> None:
         return
     for line in ("no labels, since the folders can be read in several ways:", *suggestions(plain.keys)):
         log.warning("%s", line)
+
+
+def _runs(tasks: Iterable[Still | Frame], stills: int) -> Iterator[list[Still | Frame]]:
+    """Tasks as a worker takes them: so many stills, or the frames of one video in which an eye is followed."""
+    for video, group in groupby(tasks, lambda task: task.video.key if isinstance(task, Frame) else None):
+        yield from batched(group, FOLLOWED if video else stills)
 
 
 def _tasks(samples: Iterable[Sample], given: Given, options: PrepOptions) -> Iterator[Still | Frame]:

@@ -4,10 +4,12 @@ import pickle
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import chain, groupby
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from iristools import limits
 from iristools.alignment import surroundings
@@ -25,7 +27,7 @@ from iristools.runtime.run import Run
 from iristools.segmentation.locate import shrunk
 from iristools.segmentation.outline import NO_EYE
 from iristools.segmentation.screening import frame_measures, screen
-from iristools.segmentation.segment import find_eyes
+from iristools.segmentation.segment import Detection, find_eyes, follow_eyes
 from iristools.segmentation.tracking import EYES, Tracker
 
 EVERY_FRAME = range(limits.FRAMES)
@@ -64,24 +66,41 @@ def video_frames(video: Sample, wanted: range) -> Iterator[Frame]:
         yield Frame(video.bare(), 0, counts[0], reason=f"{UNREADABLE}{error}")
 
 
-def find_in_frame(frame: Frame, model: Model, finish: Callable[[Sample, Eye], Outcome], run: Run) -> Frame:
-    if frame.reason:
-        return frame
-    try:
-        video = frame.video if frame.index is not None else frame.video.loaded()
-        pixels, video, eyes = video.iris_pixels(), video.bare(), []
-    except UnreadableError as error:
-        return replace(frame, video=frame.video.bare(), reason=f"{UNREADABLE}{error}")
-    try:
-        for found in find_eyes(pixels, model, most=EYES):
-            iris = found.eye.geometry.iris
-            sample = _numbered(video, frame).noting(frame_x=round(iris.x, 1), frame_y=round(iris.y, 1))
-            outcome = finish(sample.noting(confidence=round(found.confidence, 3)), surroundings(found.eye, REACH))
-            eyes.append((iris, replace(outcome, sample=pack(outcome.sample, run))))
-    except UnusableError as error:
-        thumbnail = shrunk(pixels, min(THUMBNAIL / max(pixels.shape), 1))
-        return replace(frame, video=pack(replace(video, image=thumbnail), run), eyes=tuple(eyes), reason=str(error))
-    return replace(frame, video=video, eyes=tuple(eyes))
+@dataclass
+class FrameSearch:
+    """Finds the eyes in a few frames in a row. After a search, it follows them for as long as it can."""
+
+    model: Model
+    finish: Callable[[Sample, Eye], Outcome]
+    run: Run
+    last: dict[int, list[Detection]] = field(default_factory=dict)  # for each stream, all the eyes that it has shown
+
+    def __call__(self, frame: Frame) -> Frame:
+        if frame.reason:
+            return frame
+        try:
+            video = frame.video if frame.index is not None else frame.video.loaded()
+            pixels, video, eyes = video.iris_pixels(), video.bare(), []
+        except UnreadableError as error:
+            return replace(frame, video=frame.video.bare(), reason=f"{UNREADABLE}{error}")
+        try:
+            for found in self._eyes(pixels, frame.stream):
+                iris = found.eye.geometry.iris
+                sample = _numbered(video, frame).noting(
+                    frame_x=round(iris.x, 1), frame_y=round(iris.y, 1), confidence=round(found.confidence, 3)
+                )
+                outcome = self.finish(sample, surroundings(found.eye, REACH))
+                eyes.append((iris, replace(outcome, sample=pack(outcome.sample, self.run))))
+        except UnusableError as error:
+            thumbnail = replace(video, image=shrunk(pixels, min(THUMBNAIL / max(pixels.shape), 1)))
+            return replace(frame, video=pack(thumbnail, self.run), eyes=tuple(eyes), reason=str(error))
+        return replace(frame, video=video, eyes=tuple(eyes))
+
+    def _eyes(self, pixels: np.ndarray, stream: int) -> list[Detection]:
+        before = self.last.get(stream, [])
+        found = follow_eyes(pixels, before, self.model) or find_eyes(pixels, self.model, most=EYES)
+        self.last[stream] = max(found, before, key=len)
+        return found
 
 
 def _numbered(sample: Sample, frame: Frame) -> Sample:

@@ -77,8 +77,9 @@ def join(task: str, init: Sequence[Path], run: Run, *, fine_tune: bool) -> None:
 
 def _joined(task: str, models: Sequence[Model]) -> Model:
     """Of two networks with one name the later wins, unless it is still the first model's."""
-    joined, first = Model(task, {}, {}), models[0]
+    joined = Model(task, {}, {})
     for model in models:
+        first = models[0]
         for name in (name for name in model.arrays if not name.endswith(INT8)):
             twins = name, name + INT8
             alike = all(np.array_equal(model.arrays.get(n, ()), first.arrays.get(n, ())) for n in twins)

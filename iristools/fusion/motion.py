@@ -9,27 +9,30 @@ import numpy as np
 from iristools.geometry import Eye, Geometry, Shape
 from iristools.resize import resize_mask, scaled_shape
 
-LEVELS = ((20, 5), (56, 2))  # the iris radii in pixels at which frames are compared, and the steps at each
+LEVELS = ((20, 4), (56, 2))  # the iris radii in pixels at which frames are compared, and the steps at each
 SMOOTHING = 0.7  # pixels, against noise and aliasing
 # How far each mode is expected to go, in iris radii: six of an affine map, two for the lids against the iris, the
 # pupil's breathing, and the iris's torsion. Where the pixels say little, a mode stays where the circles put it.
 SPREADS = np.array([0.1, 0.1, 0.05, 0.05, 0.05, 0.05, 0.05, 0.05, 0.03, 0.02])
 BREATHING = 8
+HALF_PIXEL = np.array([0, 0, 0.5])  # added to an affine map, counts from the corner of the image
+SAMPLED = 7  # one pixel in so many gives the median misfit
 OUTLIER = 3.0  # times the median misfit, at which a pixel counts half
 SLACK = 0.3  # pixels by which an edge may be off before it looks like an outlier
 
 
-class Motion(NamedTuple):
-    """From the reference's pixels to a frame's: the modes bend the reference, and an affine map does the rest."""
+class Motions(NamedTuple):
+    """From the reference's pixels to each frame's: the modes bend the reference, and an affine map does the rest."""
 
-    affine: np.ndarray  # (2, 3), from iris radii around the reference's pupil
-    modes: np.ndarray  # how far each has gone
+    affine: np.ndarray  # (frames, 2, 3), from iris radii around the reference's pupil
+    modes: np.ndarray  # (frames, modes): how far each has gone
 
     def undone(self, points: np.ndarray, *, on_pupil: bool) -> np.ndarray:
-        """Points (x and y, n) on one of a frame's boundaries, in iris radii around the reference's pupil."""
-        bent = np.linalg.solve(self.affine[:, :2], points - self.affine[:, 2:])
-        straight = np.linalg.solve(np.eye(2) + self.modes[2:6].reshape(2, 2), bent - self.modes[:2, None])
-        return straight * (1 - on_pupil * self.modes[BREATHING] / np.hypot(*straight))
+        """Points (frames, x and y, n) on one of the boundaries, in iris radii around the reference's pupil."""
+        bent = np.linalg.inv(self.affine[..., :2]) @ (points - self.affine[..., 2:])
+        straight = np.linalg.inv(np.eye(2) + self.modes[:, 2:6].reshape(-1, 2, 2)) @ (bent - self.modes[:, :2, None])
+        distance = np.linalg.norm(straight, axis=1, keepdims=True)
+        return straight * (1 - on_pupil * self.modes[:, BREATHING, None, None] / distance)
 
 
 class Grid:
@@ -50,63 +53,71 @@ class Grid:
         zero, one = 0 * u, 0 * u + 1
         modes = [(one, zero), (zero, one), (u, zero), (v, zero), (zero, u), (zero, v)]
         modes += [(1 - inside, zero), (zero, 1 - inside), (swell * u, swell * v), (-inside * v, inside * u)]
-        self.shape, self.points, self.modes = shape, np.array([u, v, one], "f4").reshape(3, -1), np.array(modes, "f4")
+        self.shape, self.modes = shape, np.array(modes, "f4").reshape(len(modes), 2, -1)
+        self._basis = np.concatenate([*self.modes, np.array([u, v, one], "f4").reshape(3, -1)])
 
-    def places(self, motion: Motion) -> np.ndarray:
-        """Where the points lie in a frame: float32 (x and y, rows, columns)."""
-        bent = self.points.copy()
-        bent[:2] += (motion.modes.astype("f4") @ self.modes.reshape(len(self.modes), -1)).reshape(2, -1)
-        return (motion.affine.astype("f4") @ bent).reshape(2, *self.shape)
+    def places(self, motions: Motions) -> np.ndarray:
+        """Where the points lie in each frame: float32 (frames, x and y, rows, columns)."""
+        bending = motions.modes[:, None, :, None] * motions.affine[:, :, None, :2]
+        factors = np.concatenate([bending.reshape(len(bending), 2, -1), motions.affine], axis=2, dtype="f4")
+        return (factors.reshape(-1, len(self._basis)) @ self._basis).reshape(-1, 2, *self.shape)
 
 
-def register(reference: Eye, frames: Sequence[Eye]) -> list[Motion]:
-    """Each frame's motion, by Gauss-Newton steps from what the circles say, from coarse to fine."""
-    motions = [_from_circles(reference.geometry, frame.geometry) for frame in frames]
-    guesses, radius = [motion.modes for motion in motions], reference.geometry.iris.r
+def register(reference: Eye, frames: Sequence[Eye]) -> Motions:
+    """The frames' motions, by Gauss-Newton steps from what the circles say, from coarse to fine."""
+    affine, guess = map(np.array, zip(*(_from_circles(reference.geometry, f.geometry) for f in frames), strict=True))
+    modes, radius = guess, reference.geometry.iris.r
+    moving = np.array([frame is not reference for frame in frames])[:, None]
     for level, (wanted, steps) in enumerate(LEVELS):
         if level and radius < 1.2 * LEVELS[level - 1][0]:
             break
         scale = min(wanted / radius, 1)
-        target, grid = _simplified(reference, scale), Grid(reference, scaled_shape(reference.image.shape, scale))
-        slopes = np.stack(np.gradient(target)[::-1])
-        jacobian = (scale * radius * (grid.modes * slopes).sum(axis=1)).reshape(len(SPREADS), -1)
-        leeway = SLACK**2 * (slopes**2).sum(axis=0).ravel()
-        for index, frame in enumerate(frames):
-            image, motion = _simplified(frame, scale), motions[index]
-            shrink = (np.array(image.shape[::-1]) / frame.image.shape[::-1]).astype("f4")[:, None, None]
-            for _ in range(steps * (frame is not reference)):
-                x, y = (grid.places(motion) + 0.5) * shrink - 0.5
-                moved = cv2.remap(image, x, y, cv2.INTER_CUBIC, None, cv2.BORDER_CONSTANT, np.nan)
-                motion = _stepped(motion, guesses[index], jacobian, target.ravel(), moved.ravel(), leeway)
-            motions[index] = motion
-    return motions
+        grid = Grid(reference, scaled_shape(reference.image.shape, scale))
+        fit, images = _Fit(_simplified(reference, scale), grid, scale * radius), [_simplified(f, scale) for f in frames]
+        shrink = np.array([np.divide(i.shape, f.image.shape)[::-1] for i, f in zip(images, frames, strict=True)])
+        shrunk = (affine + HALF_PIXEL) * shrink[..., None] - HALF_PIXEL
+        for _ in range(steps):
+            moved = [
+                cv2.remap(image, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_CONSTANT, np.nan)
+                for image, (x, y) in zip(images, grid.places(Motions(shrunk, modes)), strict=True)
+            ]
+            modes = modes + moving * fit.steps(np.array(moved).reshape(len(frames), -1), modes - guess)
+    return Motions(affine, modes)
 
 
-def _stepped(
-    motion: Motion, guess: np.ndarray, jacobian: np.ndarray, target: np.ndarray, moved: np.ndarray, leeway: np.ndarray
-) -> Motion:
-    seen = np.isfinite(moved)
-    if seen.sum() < len(SPREADS):
-        return motion
-    moved = np.where(seen, moved, 0)
-    misfit = target * seen - moved * (target @ seen / (moved.sum() + 1e-6))  # whatever the exposure
-    variance = float(np.median(misfit[seen][::3] ** 2)) + 1e-3
-    weights = seen / (1 + misfit**2 / (OUTLIER**2 * variance + leeway))
-    # Neighbouring pixels are smoothed together, and so tell about a tenth of what independent ones would.
-    weighted, stiffness = jacobian * (weights / (10 * variance + leeway)), SPREADS**-2
-    pull = weighted @ misfit - stiffness * (motion.modes - guess)
-    return motion._replace(modes=motion.modes + np.linalg.solve(weighted @ jacobian.T + np.diag(stiffness), pull))
+class _Fit:
+    """How the reference's pixels change with each mode. `radius` is its iris's, on the grid."""
+
+    def __init__(self, target: np.ndarray, grid: Grid, radius: float) -> None:
+        slopes = np.array(np.gradient(target)[::-1]).reshape(2, -1)
+        self.target, self.leeway = target.ravel(), SLACK**2 * (slopes**2).sum(axis=0)
+        self.jacobian = radius * (grid.modes * slopes).sum(axis=1)
+        self.products = (self.jacobian[:, None] * self.jacobian).reshape(-1, target.size)
+
+    def steps(self, moved: np.ndarray, strayed: np.ndarray) -> np.ndarray:
+        """For frames (frames, pixels), with NaN outside them, whose modes have `strayed` so far from the guess."""
+        seen = np.isfinite(moved).astype("f4")
+        moved = cv2.patchNaNs(moved, 0)
+        exposure = seen @ self.target / (moved.sum(axis=1) + 1e-6)
+        misfit = self.target * seen - moved * exposure[:, None]
+        squares = misfit**2
+        # Unseen pixels have no misfit and sort first, so this is the median of the others.
+        ranks = (1 - seen[:, ::SAMPLED].mean(axis=1, keepdims=True) / 2) * (len(self.target[::SAMPLED]) - 1)
+        variance = np.take_along_axis(np.sort(squares[:, ::SAMPLED]), ranks.astype(int), 1) + 1e-3
+        # Neighbouring pixels are smoothed together, and so tell about a tenth of what independent ones would.
+        weights = seen / ((1 + squares / (OUTLIER**2 * variance + self.leeway)) * (10 * variance + self.leeway))
+        hessians = (weights @ self.products.T).reshape(-1, len(SPREADS), len(SPREADS)) + np.diag(SPREADS**-2)
+        pull = (weights * misfit) @ self.jacobian.T - strayed / SPREADS**2
+        return np.linalg.solve(hessians, pull[..., None])[..., 0]
 
 
-def _from_circles(reference: Geometry, frame: Geometry) -> Motion:
-    def slant(geometry: Geometry) -> np.ndarray:
-        a, b = geometry.iris.shape[:2] or (0, 0)
-        return np.array([[1 + a, b], [b, 1 - a]])
-
-    linear = frame.iris.r * slant(frame) @ np.linalg.inv(slant(reference))
+def _from_circles(reference: Geometry, frame: Geometry) -> tuple[np.ndarray, np.ndarray]:
+    """One frame's affine map and modes."""
+    (a, b), (c, d) = (geometry.iris.shape[:2] or (0, 0) for geometry in (frame, reference))
+    slant, undoing = np.array([[1 + a, b], [b, 1 - a]]), np.array([[1 - c, -d], [-d, 1 + c]]) / (1 - c * c - d * d)
     modes = np.zeros(len(SPREADS))
     modes[BREATHING] = frame.pupil.r / frame.iris.r - reference.pupil.r / reference.iris.r
-    return Motion(np.c_[linear, (frame.pupil.x, frame.pupil.y)], modes)
+    return np.column_stack([frame.iris.r * slant @ undoing, (frame.pupil.x, frame.pupil.y)]), modes
 
 
 def _simplified(eye: Eye, scale: float) -> np.ndarray:

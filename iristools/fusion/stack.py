@@ -1,6 +1,7 @@
 """Registered frames, summed up on a grid twice as fine as theirs, with all that restoring them needs to know."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import cv2
@@ -28,22 +29,21 @@ class Stack(NamedTuple):
     phases: np.ndarray  # (4, rows, columns): where the frames' pixels lay against the grid. Near 0 if everywhere
 
 
-def stacked(frames: Sequence[np.ndarray], places: Sequence[np.ndarray], wanted: np.ndarray | float = 1.0) -> Stack:
-    """Frames in the order of time, each with where the doubled grid's points lie in it (x and y, rows, columns).
+def stacked(frames: Sequence[np.ndarray], places: np.ndarray, wanted: np.ndarray | float = 1.0) -> Stack:
+    """Frames in the order of time, and where the doubled grid's points lie in each (frames, x and y, rows, columns).
 
     `wanted` (frames, rows, columns) says how much is expected of each pixel, before the frames are compared.
     """
     fine = np.stack([read(frame.astype("f4"), xy, cv2.INTER_CUBIC) for frame, xy in zip(frames, places, strict=True)])
-    centres = halved(np.stack(places))
+    centres = halved(places)
     limits = np.array([frame.shape[::-1] for frame in frames], "f4")[..., None, None]
     weights = wanted * (((centres > -0.6) & (centres < limits - 0.4)).all(axis=1) + np.float32(1e-4))
     coarse = halved(fine)
     weights, light = _agreement(coarse, weights)
     errors = coarse - light - _mean(coarse - light, weights)
-    fine_weights, fine_light = (np.stack([doubled(layer) for layer in layers]) for layers in (weights, light))
     angles, total = 2 * np.pi * centres, weights.sum(axis=0)
     return Stack(
-        fine=_mean(fine - fine_light, fine_weights),
+        fine=_mean(fine, np.array([doubled(layer) for layer in weights])) - doubled(_mean(light, weights)),
         weight=total,
         variance=_mean(errors**2, weights),
         repetition=(errors[1:] * errors[:-1] * np.minimum(weights[1:], weights[:-1])).sum(axis=0) / total,
@@ -70,7 +70,9 @@ def read(layer: np.ndarray, places: np.ndarray, how: int = cv2.INTER_LINEAR) -> 
 
 
 def halved(layers: np.ndarray) -> np.ndarray:
-    return (layers[..., ::2, ::2] + layers[..., ::2, 1::2] + layers[..., 1::2, ::2] + layers[..., 1::2, 1::2]) / 4
+    *others, rows, columns = layers.shape
+    small = cv2.resize(layers.reshape(-1, columns), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return small.reshape(*others, rows // 2, columns // 2)
 
 
 def doubled(layer: np.ndarray) -> np.ndarray:
@@ -85,7 +87,9 @@ def _agreement(images: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.n
         light = _smoothed((images - mean) * weights, LIGHT) / (_smoothed(weights, LIGHT) + 1e-6)
         light -= _mean(light, weights)
         misfit = _smoothed((images - light - mean) ** 2, PATCH)
-        noise = np.median(misfit[:, ::2, ::2], axis=(1, 2), keepdims=True) + 0.1
+        noise = (
+            np.sort(sample := misfit[:, ::3, ::3].reshape(len(misfit), -1))[:, sample.shape[1] // 2, None, None] + 0.1
+        )
         leeway = SLACK**2 * cv2.GaussianBlur(np.square(np.gradient(mean)).sum(axis=0), (0, 0), PATCH)
         weights = wanted / (1 + (misfit / (TOLERANCE * (np.median(noise) + leeway))) ** 2)
     detail = mean - cv2.GaussianBlur(mean, (0, 0), PATCH)
@@ -96,8 +100,17 @@ def _agreement(images: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.n
 
 
 def _smoothed(layers: np.ndarray, sigma: float) -> np.ndarray:
-    return np.stack([cv2.GaussianBlur(layer, (0, 0), sigma) for layer in layers])
+    """A Gaussian blur of each layer. For small ones, two matrix products are several times as fast."""
+    rows, columns = layers.shape[1:]
+    if max(rows, columns) > 256:
+        return np.array([cv2.GaussianBlur(layer, (0, 0), sigma) for layer in layers])
+    return _blurring(rows, sigma) @ (layers.reshape(-1, columns) @ _blurring(columns, sigma).T).reshape(layers.shape)
+
+
+@lru_cache(maxsize=16)
+def _blurring(side: int, sigma: float) -> np.ndarray:
+    return cv2.GaussianBlur(np.eye(side, dtype="f4"), (1, 0), 0, None, sigma)
 
 
 def _mean(values: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return (values * weights).sum(axis=0) / (weights.sum(axis=0) + 1e-20)
+    return np.einsum("f...,f...->...", values, weights) / (weights.sum(axis=0) + 1e-20)

@@ -1,5 +1,6 @@
 """Multi-frame super-resolution: one enlarged eye from the small frames of a sequence, in the pose of the best."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,18 +9,21 @@ from typing import ClassVar
 import cv2
 import numpy as np
 
-from iristools.fusion.method import Fusion
-from iristools.fusion.motion import Grid, Motion, register
+from iristools.fusion.method import BATCH, Fusion
+from iristools.fusion.motion import Grid, Motions, register
 from iristools.fusion.stack import Stack, doubled, enlarged_mean, halved, planes_of, read, stacked
 from iristools.geometry import Circle, Eye, Geometry, Shape, fit_contour
 from iristools.limits import check_pixels
 from iristools.model import Model
-from iristools.resize import resize, resize_mask, to_uint8
+from iristools.resize import resize, to_uint8
 from iristools.segmentation.screening import frame_measures
 from iristools.superres.sizing import eye_region, target_shape
 from iristools.superres.tiling import tiled
 
 MASKED = 0.1  # how much a pixel counts that its frame masks, against one that shows iris
+# Up to this iris radius every frame of a batch is used. Larger irises take the best frames that hold as many pixels,
+# since further ones add next to nothing, but never fewer than it takes to outvote a blink and quieten the noise.
+SMALL, FEWEST = 25, 8
 MARGIN = 16  # pixels that the network looks
 ANGLES = (np.arange(32) + 0.5) * (2 * np.pi / 32)
 
@@ -46,25 +50,28 @@ class MultiFrame(Fusion):
     shape: Shape | None = None
 
     def merge(self, frames: Sequence[Eye]) -> StackedEye:
-        best = int(np.argmax(merits := [_merit(frame) for frame in frames]))
+        merits = np.array([_merit(frame) for frame in frames])
+        radius = frames[int(merits.argmax())].supported_r
+        enough = max(math.ceil(BATCH * (SMALL / radius) ** 2), FEWEST)
+        chosen = sorted(np.argsort(-merits, kind="stable")[:enough].tolist())
+        frames, best = [frames[index] for index in chosen], int(merits[chosen].argmax())
         reference, shape = self._planned(frames[best])
         frames = [*frames[:best], reference, *frames[best + 1 :]]
         grid, motions = _registered(reference, frames)
-        places = [grid.places(motion) for motion in motions]
-        masks = np.stack([read(_doubled_mask(frame), 2 * xy + 0.5) for frame, xy in zip(frames, places, strict=True)])
+        places = grid.places(motions)
+        masks = np.array([_mask_at(frame, xy) for frame, xy in zip(frames, halved(places), strict=True)])
+        visible = masks.mean(axis=0)
         # Masks differ along their edges by chance, so only where a frame hides much that others show does it lose.
-        hidden = np.stack(
-            [cv2.erode(layer, np.ones((3, 3))) for layer in halved(masks.mean(axis=0) - masks).clip(0, 1)]
-        )
-        stack = stacked([frame.image for frame in frames], places, 1 - (1 - MASKED) * np.minimum(2 * hidden, 1))
+        hidden = np.array([cv2.erode(layer, None) for layer in (visible - masks).clip(0, 0.5)])  # type: ignore[call-overload]
+        stack = stacked([frame.image for frame in frames], places, 1 - 2 * (1 - MASKED) * hidden)
         geometry = _mean_geometry(reference, frames, motions, np.ones(len(frames)))
-        return StackedEye(stack, masks.mean(axis=0), geometry, shape, merits[best], best, len(frames))
+        return StackedEye(stack, doubled(visible), geometry, shape, merits.max(), chosen[best], len(frames))
 
     def pool(self, merged: Sequence[StackedEye]) -> StackedEye:
         best = max(range(len(merged)), key=lambda index: merged[index].merit)
         eyes = [Eye(to_uint8(halved(part.stack.fine)), part.visible > 0.5, part.geometry) for part in merged]
         grid, motions = _registered(eyes[best], eyes)
-        places, counts = [grid.places(motion) for motion in motions], np.array([part.frames for part in merged], "f4")
+        places, counts = grid.places(motions), np.array([part.frames for part in merged], "f4")
 
         def gathered(layers: Sequence[np.ndarray], how: int = cv2.INTER_LINEAR) -> np.ndarray:
             """Layers on the doubled grids of the parts, on that of the best."""
@@ -108,15 +115,14 @@ def _merit(eye: Eye) -> float:
     return frame_measures(eye)[1] ** 0.25 * float(eye.mask.mean()) * eye.image.size * (1 - 4 * slant)
 
 
-def _registered(reference: Eye, frames: Sequence[Eye]) -> tuple[Grid, list[Motion]]:
+def _registered(reference: Eye, frames: Sequence[Eye]) -> tuple[Grid, Motions]:
     rows, columns = reference.image.shape
     return Grid(reference, (2 * rows, 2 * columns)), register(reference, frames)
 
 
-def _doubled_mask(eye: Eye) -> np.ndarray:
-    rows, columns = eye.image.shape
-    mask = resize_mask(eye.mask, (2 * rows, 2 * columns)) if len(eye.mask) > rows else eye.mask
-    return cv2.resize(mask.astype("f4"), (2 * columns, 2 * rows), interpolation=cv2.INTER_LINEAR)
+def _mask_at(eye: Eye, places: np.ndarray) -> np.ndarray:
+    mask = cv2.resize(eye.mask.astype("f4"), eye.image.shape[::-1], interpolation=cv2.INTER_AREA)
+    return read(mask, places)
 
 
 def _agreeing(fine: np.ndarray, weights: np.ndarray, best: int) -> np.ndarray:
@@ -127,16 +133,14 @@ def _agreeing(fine: np.ndarray, weights: np.ndarray, best: int) -> np.ndarray:
     return weights / (1 + (misfit / (8 * usual)) ** 2) + 1e-9
 
 
-def _mean_geometry(reference: Eye, frames: Sequence[Eye], motions: Sequence[Motion], weights: np.ndarray) -> Geometry:
+def _mean_geometry(reference: Eye, frames: Sequence[Eye], motions: Motions, weights: np.ndarray) -> Geometry:
     """Every frame's boundaries, carried back to the reference: their mean is truer than any one of them."""
     pupil, iris = reference.geometry.pupil, reference.geometry.iris
     boundaries: list[Circle] = []
     for name in ("pupil", "iris"):
-        points = []
-        for frame, motion in zip(frames, motions, strict=True):
-            u, v = motion.undone(np.stack(getattr(frame.geometry, name).points(ANGLES)), on_pupil=name == "pupil")
-            points.append((pupil.x + iris.r * u, pupil.y + iris.r * v))
-        x, y = np.concatenate(points, axis=1)
+        points = np.array([getattr(frame.geometry, name).points(ANGLES) for frame in frames])
+        u, v = motions.undone(points, on_pupil=name == "pupil").swapaxes(0, 1).reshape(2, -1)
+        x, y = pupil.x + iris.r * u, pupil.y + iris.r * v
         harmonics = max(len(getattr(reference.geometry, name).shape) // 2, 1)
         boundaries.append(fit_contour(x, y, (weights / weights.mean()).repeat(len(ANGLES)), count=harmonics))
     return Geometry(*boundaries)

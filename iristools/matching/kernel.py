@@ -3,9 +3,7 @@
 import numpy as np
 
 from iristools.matching.native import run
-
-LANES = 16  # references that the loops take at a time
-GROUP = 8  # words that they may take at a time
+from iristools.matching.processor import GROUP, LANES
 
 Codes = tuple[np.ndarray, np.ndarray]  # codes (n, planes, words) and masks (n, words)
 Counts = tuple[np.ndarray, np.ndarray, np.ndarray]  # differing bits, common cells, index of the turn

@@ -9,7 +9,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, overload, register_model
 
-from iristools.matching.native import processor
+from iristools.matching.processor import processor
 
 intrinsic: Callable[..., Any] = extending.intrinsic  # its callers pass one argument fewer than it declares
 

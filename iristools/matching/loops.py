@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-from iristools.matching.kernel import GROUP, LANES
 from iristools.matching.lanes import COUNTS_BITS, WIDTH, larger, load, popcount, splat, store
+from iristools.matching.processor import GROUP, LANES
 
 Pointer = Any
 SELF_CONTAINED: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "forceinline": True}

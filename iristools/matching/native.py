@@ -6,7 +6,6 @@ kept here, and later runs load that with llvmlite alone.
 
 import ctypes
 import hashlib
-import os
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -20,25 +19,19 @@ import numpy as np
 from llvmlite import binding as llvm
 
 from iristools.caches import cache_folder
+from iristools.matching.processor import processor
 
-SOURCES = ("native.py", "loops.py", "lanes.py")
+SOURCES = ("native.py", "loops.py", "lanes.py", "processor.py")
 ENTRY = "entry"
 _loading = Lock()
 
 
 def run(loop: str, planes: int, *arguments: np.ndarray | int) -> None:
-    """Call the function that `loops.<loop>(planes)` gives, with C-contiguous arrays as pointers. Other threads go on."""
+    """Call the function that `loops.<loop>(planes)` gives, with C-contiguous arrays as pointers."""
     kinds = tuple(a.dtype.name if isinstance(a, np.ndarray) else "" for a in arguments)
     with _loading:
         function, _ = _loaded(loop, planes, kinds)
     function(*(a.ctypes.data if isinstance(a, np.ndarray) else a for a in arguments))
-
-
-@cache
-def processor() -> tuple[str, str]:
-    """The name and the features to compile for, which numba's own variables may set."""
-    name, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
-    return os.environ.get("NUMBA_CPU_NAME", name), os.environ.get("NUMBA_CPU_FEATURES", features)
 
 
 @cache

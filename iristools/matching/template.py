@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from iristools.encoding.code import Arrays, Identity
-from iristools.encoding.custom import arrays_of, identity_of
 from iristools.errors import IrisError
 from iristools.matching.codes import threshold_at
 from iristools.matching.comparison import DECIMALS, Comparator
@@ -39,6 +38,8 @@ class Template:
                 columns), whose columns go once around the iris, and whose bits are set where it is above 0.
             mask: For a map, booleans that are true where its bits count, of its shape or (rows, columns).
         """
+        from iristools.encoding.custom import arrays_of, identity_of  # with OpenCV, which matching does not need
+
         code = np.asarray(code)
         if not 1 <= code.ndim <= 3 or code.dtype.kind not in "biuf" or not code.size or not np.isfinite(code).all():
             raise IrisError("a code must hold finite numbers, as (length,), (rows, columns) or (planes, rows, columns)")

@@ -29,7 +29,13 @@ class Outline:
 
     def mask(self, shape: Shape) -> np.ndarray:
         levels = np.clip(128 + 16 * self.visible, 0, 255).astype(np.uint8)
-        return cv2.warpAffine(levels, self.to_image, shape[::-1]) >= 128
+        corners = self.to_image @ [[-1, SIDE + 1], [-1, SIDE + 1], [1, 1]]
+        (left, right), (top, bottom) = corners.clip(0, [[shape[1]], [shape[0]]]).astype(int).tolist()
+        mask = np.zeros(shape, bool)
+        if right > left and bottom > top:  # the view may cover a small part of a frame
+            to_box = self.to_image - [[0, 0, left], [0, 0, top]]
+            mask[top:bottom, left:right] = cv2.warpAffine(levels, to_box, (right - left, bottom - top)) >= 128
+        return mask
 
 
 def outline(image: np.ndarray, around: Circle, model: Model) -> Outline:

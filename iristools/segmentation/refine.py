@@ -42,6 +42,14 @@ def refine_pupil(image: np.ndarray, geometry: Geometry, visible: np.ndarray) -> 
 
 def without_outliers(image: np.ndarray, visible: np.ndarray) -> np.ndarray:
     """The mask less what is far too bright or too dark for this iris."""
+    left, top, columns, rows = cv2.boundingRect(visible.view(np.uint8))
+    box, kept = np.s_[top : top + rows, left : left + columns], np.zeros_like(visible)
+    if rows:
+        kept[box] = _inliers(image[box], visible[box])
+    return kept
+
+
+def _inliers(image: np.ndarray, visible: np.ndarray) -> np.ndarray:
     counts = np.cumsum(cv2.calcHist([image], [0], visible.view(np.uint8), [256], [0, 256]))
     low, median, high = np.searchsorted(counts, counts[-1] * np.array([0.16, 0.5, 0.84])).tolist()
     spread = max((high - low) / 2, 0.06 * median, 2)

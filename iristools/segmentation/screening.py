@@ -18,14 +18,14 @@ def frame_measures(eye: Eye) -> tuple[float, float]:
 
     The finest level is passed over, because in poor video it holds only noise.
     """
-    strip = normalize(eye, (32, 256))
+    strip = normalize(eye, (32, 256) if eye.geometry.iris.r > 40 else (16, 128))  # about a sample to a pixel
     if not strip.mask.any():
         return 0.0, 0.0
     brightness = float(strip.image[strip.mask].mean())
     level = cv2.resize(np.where(strip.mask, strip.image, np.float32("nan")), (64, 8), interpolation=cv2.INTER_AREA)
     details = (level[:, 0::2] - level[:, 1::2]) ** 2  # along the angle, across which irises vary most
     details = details[np.isfinite(details)]
-    return brightness, float(np.median(details)) / max(brightness, 1) ** 2 if details.size else 0.0
+    return brightness, float(np.sort(details)[details.size // 2]) / max(brightness, 1) ** 2 if details.size else 0.0
 
 
 def screen(measures: Sequence[tuple[float, float]]) -> list[str | None]:

@@ -1,5 +1,6 @@
 """From a frame to its eyes."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -16,6 +17,7 @@ MIN_CONFIDENCE = 0.45
 DOUBT = 9.5  # of the networks' joint logit: flowers and craters get up to this, and eyes half as much again
 UNSURE = (4, 12)  # the outliner's logits between which other sizes are tried
 MIN_VISIBLE = 0.15  # of the ring between the boundaries
+STEADY = 0.9  # of its confidence, which an eye must keep from frame to frame, or be sought anew
 MIN_RADIUS = 4  # pixels
 
 
@@ -23,6 +25,7 @@ MIN_RADIUS = 4  # pixels
 class Detection:
     eye: Eye
     confidence: float  # from 0 to 1
+    logit: float  # the locator's
 
 
 def segment(image: np.ndarray, model: Model) -> Detection:
@@ -48,6 +51,16 @@ def find_eyes(image: np.ndarray, model: Model, *, most: int = 2) -> list[Detecti
     return sorted(found, key=lambda detection: -detection.confidence)
 
 
+def follow_eyes(image: np.ndarray, before: Sequence[Detection], model: Model) -> list[Detection]:
+    """The eyes of the frame before, where they are now, without a search. Empty unless all are found, as clearly."""
+    try:
+        found = [_examine(image, Proposal(last.eye.geometry.iris, last.logit), model) for last in before]
+    except UnusableError:
+        return []
+    steady = all(now.confidence > STEADY * last.confidence for now, last in zip(found, before, strict=True))
+    return found if steady else []
+
+
 def automatic_mask(image: np.ndarray, geometry: Geometry, model: Model) -> np.ndarray:
     """The visible iris between boundaries that are already known."""
     visible = outline(image, geometry.iris, model).mask(image.shape) & geometry.ring(image.shape)
@@ -68,7 +81,7 @@ def _examine(image: np.ndarray, proposal: Proposal, model: Model) -> Detection:
         raise UnusableError(NO_EYE)
     if geometry.iris.r > RADIUS:  # the image has more detail than the network saw
         geometry = replace(geometry, pupil=refine_pupil(image, geometry, visible))
-    return Detection(Eye(image, without_outliers(image, visible), geometry), confidence)
+    return Detection(Eye(image, without_outliers(image, visible), geometry), confidence, proposal.logit)
 
 
 def _centred(image: np.ndarray, guess: Circle, model: Model) -> Outline:

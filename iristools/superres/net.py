@@ -1,5 +1,6 @@
 """Our super-resolution: residual networks that work at the low resolution, one for each range of factors."""
 
+import cv2
 import numpy as np
 
 from iristools.geometry import Shape
@@ -13,6 +14,7 @@ from iristools.superres.tiling import tiled
 
 FACTORS = {2: (1.2, 2.83), 4: (2.83, 5.66), 8: (5.66, 11.3), 16: (11.3, 16.5)}  # that each network serves
 TOLD_KERNELS = ("bicubic", "bilinear")  # that the networks have an input for
+FLOOR = 0.5  # grey levels of error in 8 bits; detail as faint fades out, which spares the softest pictures
 MARGIN = 32  # even, because the factor-2 network works on blocks of 2×2
 
 
@@ -46,8 +48,9 @@ def estimate(image: np.ndarray, shape: Shape, model: Model, context: Context = U
         padded = np.pad(tile, ((0, 0), (0, 2 - rows % 2), (0, 2 - columns % 2)), "edge")
         return model.run("x2", padded)[:, : 2 * rows, : 2 * columns]
 
-    detail = tiled(network, planes, MARGIN)
-    return resize(image.astype(np.float32), shape) + 255 * resize(detail, shape)
+    detail = 255 * tiled(network, planes, MARGIN)
+    power = cv2.sqrBoxFilter(detail, cv2.CV_32F, (4 * scale + 1,) * 2) + 1e-9
+    return resize(image.astype(np.float32), shape) + resize(detail * power / (power + FLOOR**2), shape)
 
 
 def _planes(image: np.ndarray, stretch: float, context: Context) -> np.ndarray:

@@ -89,5 +89,5 @@ def _filmed(picture: np.ndarray, mask: np.ndarray, rng: np.random.Generator) -> 
     points = np.stack([*np.indices((2 * SMALL_SIDE,) * 2)[::-1] / 2 - 0.25, np.ones((2 * SMALL_SIDE,) * 2)])
     error = log_uniform(0.01, 0.1) * rng.standard_normal((count, 2, 1, 1))
     places = np.einsum("fij,jyx->fiyx", motions @ np.linalg.inv(reference), points) + error - error.mean(axis=0)
-    stack = stacked(frames, list(places.astype("f4")))
+    stack = stacked(frames, places.astype("f4"))
     return planes_of(stack), enlarged_mean(stack), moved(picture, reference[:2]), moved(mask, reference[:2])

@@ -65,12 +65,12 @@ def view(
 def spoiled(scene: Scene, radius: Tensor) -> Scene:
     """Most scenes with another pigment, lids, reflections and light, through a worse camera."""
     untouched = scene
-    for change in (_pigment, _lids, _glints, _glasses):
+    for change in (_pigment, _faint_limbus, _lids, _glints, _glasses):
         scene = change(scene)
     image, like = scene.image.clamp(1e-3, 1), radius
     image = image ** normal(like, 0.35).exp() * (field(image, 3) * uniform(like, -0.15, 0.4).clamp(0)).exp()
     image = image * log_uniform(like, 0.2, 1.5) ** chance(like, 0.6) + uniform(like, -0.1, 0.3) * chance(like, 0.4)
-    image = image.clamp(0, 1)
+    image = (image * log_uniform(like, 1.2, 2.2) ** chance(like, 0.12)).clamp(0, 1)  # overexposed
     for shrink in (2, 3):  # an iris that had few pixels from the start
         coarse = F.interpolate(F.avg_pool2d(image, shrink), image.shape[2:], mode="bilinear")
         image = torch.where(chance(like, 0.1) & (radius > 9 * shrink), coarse, image)
@@ -97,6 +97,15 @@ def _pigment(scene: Scene) -> Scene:
     grey = gain * level * (uniform(image, 0.05, 0.75) + 1.4 * chance(image, 0.06))
     repainted = torch.where(chance(image, 0.5), grey, image.maximum(grey))
     return replace(scene, image=torch.lerp(image, repainted, hole * chance(image, 0.35)))
+
+
+def _faint_limbus(scene: Scene) -> Scene:
+    """A sclera hardly brighter than the iris, as at the longer wavelengths of eye trackers."""
+    image, distance = scene.image, torch.hypot(scene.x, scene.y)
+    level = (image * scene.visible).sum((2, 3), True) / (scene.visible.sum((2, 3), True) + 1)
+    outer = (4 * distance - 2.4).clamp(0, 1) * (1 - scene.pupil) * (image > 0.7 * level)  # lashes stay dark
+    fading = uniform(image, 0.4, 0.92) * chance(image, 0.3) * outer * (level > 0)
+    return replace(scene, image=image + fading * (level - blurred(image, *(level * 0 + s for s in (1, 0, 0)))))
 
 
 def _lids(scene: Scene) -> Scene:

@@ -60,7 +60,7 @@ def train_networks(
         if not earlier:
             task.start()
         seconds = (deadline - time.monotonic()) / (len(parts) - index)
-        budget = Budget(plan.steps, (1 - kind.calibration_share - VALIDATION_SHARE) * seconds)
+        budget = Budget(plan.steps, (1 - kind.calibration_share - 2 * VALIDATION_SHARE) * seconds)
         trainer = Trainer(task, budget, plan.seed, fine_tuning=bool(earlier))
         _spend(trainer, data, checkpoint)
         steps = trainer.progress.best_steps
@@ -71,7 +71,11 @@ def train_networks(
             seconds = kind.calibration_share * seconds if plan.steps is None else math.inf
             about |= task.calibration(trainer.forward, data, about, seconds)
         finished.parts[part] = about
-        inputs = _typical_inputs(trainer, data.training) if kind.quantized else []
+        inputs = (
+            _typical_inputs(trainer, data.training, deadline if plan.steps is None else math.inf)
+            if kind.quantized
+            else []
+        )
         finished.arrays[part] = export(trainer.network.to("cpu", memory_format=torch.contiguous_format))
         if inputs and (steps or part + INT8 not in model.arrays):
             finished.arrays[part + INT8] = quantized(finished.arrays[part], inputs)
@@ -80,7 +84,7 @@ def train_networks(
 
 
 @torch.no_grad()
-def _typical_inputs(trainer: Trainer, examples: TrainingSet) -> list[np.ndarray]:
+def _typical_inputs(trainer: Trainer, examples: TrainingSet, deadline: float = math.inf) -> list[np.ndarray]:
     inputs: list[np.ndarray] = []
 
     def forward(batch: torch.Tensor) -> torch.Tensor:
@@ -90,6 +94,8 @@ def _typical_inputs(trainer: Trainer, examples: TrainingSet) -> list[np.ndarray]
     torch.manual_seed(0)
     for _ in range(RANGE_BATCHES):
         trainer.task.loss(forward, examples, 1)
+        if time.monotonic() > deadline:
+            break
     return inputs
 
 
