@@ -15,8 +15,8 @@ SHELL := bash
 .SECONDEXPANSION:
 MAKEFLAGS += --no-builtin-rules
 
-.PHONY: all super-resolution fusion recognition cameras
-all: super-resolution fusion recognition cameras
-super-resolution fusion recognition cameras: %: $(WORK)/%.md
+.PHONY: all super-resolution fusion recognition cameras trust
+all: super-resolution fusion recognition cameras trust
+super-resolution fusion recognition cameras trust: %: $(WORK)/%.md
 
-include $(addprefix $(HERE)/,data.mk models.mk super-resolution.mk fusion.mk recognition.mk cameras.mk)
+include $(addprefix $(HERE)/,data.mk models.mk super-resolution.mk fusion.mk recognition.mk cameras.mk trust.mk)

@@ -17,10 +17,12 @@ $(CAMERAS)/psnr+%.csv: $(WORK)/found/$$(database)-test/forty.csv
 		$(lens.$(call piece,3,$*)) | iris-sr --method $(call piece,4,$*) -o $(basename $@)
 	iris-quality $(basename $@)/images --reference $< --iris-only --measures psnr --mean -o $@
 
-# The first eight images of each test eye of Lamp, seven times smaller, with their irises found anew.
+# The first eight images of each test eye of Lamp.
+LAMP8 = $$(find -L $(DATA)/lamp/{051..100} -name '*0[1-8].jpg')
+
+# Those seven times smaller, with their irises found anew.
 $(CAMERAS)/lamp+%.tar:
-	mkdir -p $(@D) && iris-downscale $$(find -L $(DATA)/lamp/{051..100} -name '*0[1-8].jpg') --factor 7 $(lens.$*) \
-		| iris-prep > $@.partial && mv $@.partial $@
+	mkdir -p $(@D) && iris-downscale $(LAMP8) --factor 7 $(lens.$*) | iris-prep > $@.partial && mv $@.partial $@
 
 restoring.nothing := iris-normalize
 restoring.net := iris-sr | iris-normalize

@@ -72,7 +72,7 @@ def summary(result: dict) -> str:
         f"EER {percent(result['eer'])} ({percent(low)}–{percent(high)}), "
         f"FNMR at 1e-4 {percent(result['fnmr_at_fmr']['0.0001'])}, rank 1 {percent(result['rank1'])}, "
         f"{result['genuine']} genuine, {result['failed']} failed"
-        + (f", FMR at the threshold {result['fmr']:.1e}" if "fmr" in result else "")
+        + (f", FMR at the threshold {result['fmr']:.1e}, FNMR {percent(result['fnmr'])}" if "fmr" in result else "")
     )
 
 

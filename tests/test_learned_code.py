@@ -1,17 +1,20 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import combinations
 from statistics import NormalDist
 
 import cv2
 import numpy as np
 import pytest
-from conftest import table
+from conftest import ROOT, table
+from test_models import in_floats
 
+import iristools as it
 from iristools.encoding.learned import Encoder
 from iristools.errors import UnusableError
 from iristools.files.models import load_model
 from iristools.gpu.networks import on_device
-from iristools.resize import resize
+from iristools.resize import resize, to_uint8
 from iristools.rubbersheet import normalize
 from iristools.synth.render import synthesize
 from iristools.training.calibration import fit_tail
@@ -52,7 +55,7 @@ def test_batches_on_torch_give_the_bits_of_the_cpu():
     with ThreadPoolExecutor(6) as pool:
         batched = list(pool.map(Encoder(model=on_device(ENCODER.model, "cpu")).encode, strips))
     for strip, theirs in zip(strips, batched, strict=True):
-        ours = ENCODER.encode(strip)
+        ours = Encoder(model=in_floats(ENCODER.model)).encode(strip)
         assert ours.pop("trust") == pytest.approx(theirs["trust"], abs=0.01)
         assert sum(np.bitwise_count(array ^ theirs[name]).sum() for name, array in ours.items()) <= 3
 
@@ -66,3 +69,39 @@ def test_calibration_finds_the_tail_despite_mislabelled_eyes():
     assert found["exponent"] == pytest.approx(0.45)
     distances = 0.5 - found["gain"] * (margins * overlaps**0.45 - found["offset"])[500:]
     assert (distances <= 0.5 + 0.01 * NormalDist().inv_cdf(1e-4)).mean() == pytest.approx(1e-4, rel=0.3)
+
+
+def test_noise_is_not_taken_for_detail():
+    noise = np.random.default_rng(0).normal(size=EYE.image.shape)
+    assert [bands(to_uint8(EYE.image + level * noise)) for level in (1, 30)] == [4, 2]
+
+
+def drawn(identity):
+    """A disc with no texture, of its own size and shade."""
+    image = np.full((280, 320), 200, np.uint8)
+    cv2.circle(cv2.circle(image, (160, 140), 95 + identity, 90 + 5 * identity, -1), (160, 140), 35 + identity, 15, -1)
+    return to_uint8(cv2.GaussianBlur(image, (0, 0), 2) + np.random.default_rng(identity).normal(0, 1.5, image.shape))
+
+
+def test_drawn_discs_fail_for_want_of_texture(sh):
+    for identity in range(4):
+        cv2.imwrite(f"{identity}.png", drawn(identity))
+    assert "4 no iris texture" in sh("iris-encode ?.png", 1).stderr
+
+
+def test_eyes_that_share_a_defect_match_only_themselves():
+    rows = np.arange(280)[:, None]
+    eyes = [synthesize(identity, capture) for identity in range(12) for capture in (0, 1)]
+    templates = [it.encode(replace(eye, image=to_uint8(eye.image + 8 * np.sin(rows / 2)))) for eye in eyes]
+    for first, second in combinations(range(len(eyes)), 2):
+        assert it.compare(templates[first], templates[second]).matches(1e-4) == (first // 2 == second // 2)
+
+
+def test_a_gallery_of_the_first_release_goes_on_matching(sh):
+    sh(
+        f"cp -r {ROOT}/tests/formats/1/. .; iris-encode eyes --like learned.npz -o alike.npz; iris-encode eyes -o new.npz"
+    )
+    for probes in ("alike.npz", "eyes/images"):
+        rows = table(sh(f"iris-match learned.npz {probes} --fmr 1e-4"))
+        assert rows and all((row["match"] == "1") == (row["probe_eye"] == row["reference_eye"]) for row in rows)
+    assert "--like learned.npz" in sh("iris-match learned.npz new.npz", 1).stderr

@@ -10,7 +10,7 @@ from sklearn.mixture import GaussianMixture
 
 from iristools.files.models import load_model
 from iristools.geometry import Circle, Eye, Geometry, Strip, fit_contour
-from iristools.quality import iso, local
+from iristools.quality import iso, local, overall
 from iristools.quality.reference import psnr, ssim, vif
 from iristools.quality.wavelet import vif_wavelet
 from iristools.resize import resize
@@ -112,3 +112,16 @@ def test_maps_and_sheets(here):
     sheet = cv2.imread("sheet.png")
     assert sheet.shape[1] > 240 + 2 * 480
     assert np.ptp(sheet[:, :240], axis=2).max() > 150  # the circles, in colour
+
+
+def test_overall_quality_falls_with_blur_noise_lids_and_size(here):
+    def of(eye):
+        return overall.quality(normalize(eye), load_model(None, "code"))
+
+    noisy = np.clip(EYE.image + np.random.default_rng(0).normal(0, 30, EYE.image.shape), 0, 255).astype("u1")
+    half_shut = EYE.mask & (np.arange(len(EYE.mask))[:, None] > EYE.geometry.iris.y + 20)
+    for poor in ({"image": softened(EYE.image, 4)}, {"image": noisy}, {"mask": half_shut}, {"native_r": 12}):
+        assert 0 < of(replace(EYE, **poor)) < 0.75 * of(EYE)
+    assert 60 < of(EYE) <= 100 and of(replace(EYE, image=0 * EYE.image)) == 0
+    of_eyes, of_strips = (table(here(f"iris-quality {name} --measures quality")) for name in ("eyes", "strips"))
+    assert of_eyes == of_strips and all(float(row["quality"]) > 40 for row in of_eyes)

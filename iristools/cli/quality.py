@@ -50,7 +50,8 @@ def main(
     """Measure the quality of eyes or strips.
 
     With --reference, the default measures are psnr, ssim and vif, over the whole image. Without, they are
-    those after ISO/IEC 29794-6, the segmentation's confidence, and the global quality gq.
+    those after ISO/IEC 29794-6, the segmentation's confidence, the paper's global quality gq, and an overall quality
+    from 0 to 100, which predicts a sample's errors.
     """
     options.at_most_one(mean=mean, keep=rules or None, maps=maps)
     options.only_with(not maps, "without --maps", "reference", "measures")

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from iristools.errors import IrisError, OptionError, UnusableError
 from iristools.files.counterparts import Counterparts
 from iristools.files.models import load_model
@@ -16,6 +18,7 @@ from iristools.files.tables import Row, RowSpool, number, write_table
 from iristools.geometry import Strip
 from iristools.model import Model
 from iristools.quality import EYE_MEASURES, REFERENCE_MEASURES, STRIP_MEASURES, iso, local, reference, wavelet
+from iristools.quality.overall import quality
 from iristools.resize import fitted_mask, resize_mask, to_uint8
 from iristools.rubbersheet import normalize
 from iristools.rules import Rule
@@ -58,9 +61,12 @@ class QualityMeter:
         def measure(name: str) -> float:
             if name == "confidence":
                 return number(sample.row, name) if sample.row.get(name) else math.nan
-            if name == "gq":
+            if name in ("gq", "quality"):
+                strip = normalize(eye) if eye else sample.strip()
+                if name == "quality":
+                    return quality(strip, load_model(None, "code"), float(np.nan_to_num(measure("confidence"), nan=1)))
                 assert self.model
-                return local.global_quality(normalize(eye) if eye else sample.strip(), self.model)
+                return local.global_quality(strip, self.model)
             return getattr(iso, name)(eye) if eye else 100 * float(sample.strip().mask.mean())
 
         return {name: measure(name) for name in self.measures}

@@ -13,10 +13,11 @@ from iristools.rubbersheet import resample
 
 
 class Least(NamedTuple):
-    """The iris radii, in pixels, from which a band is filled."""
+    """What a strip must have for a band to be filled. The radii are in pixels."""
 
     native_r: float
     judged_r: float  # as the judge sees the strip
+    clarity: float = 0  # noise looks like detail to the judge, but a coarser band averages it away
 
 
 GRID = (32, 256)  # of the networks' input
@@ -59,11 +60,11 @@ class Encoder:
         if native_r < SMALLEST:
             raise UnusableError("iris too small")
         planes = np.stack([image / 255, mask], dtype=np.float32)
-        judged, codes, trusts = self.resolution(planes), [], []
+        judged, clear, codes, trusts = self.resolution(planes), clarity(image, mask), [], []
         for name, least in BANDS.items():
             part = self.model.parts[name]
             least = Least(*part.get("least", least))
-            if native_r >= least.native_r and judged >= least.judged_r:
+            if native_r >= least.native_r and judged >= least.judged_r and clear >= least.clarity:
                 codes.append(code := bits_of(self.model.run(name, planes), planes[1], part["arguments"]["planes"]))
                 trusts.append(trust(redundancy(code.bits, code.valid)[0], part["redundancy"]))
         if codes[-1].texture < LEAST_TEXTURE:
@@ -77,6 +78,16 @@ class Encoder:
 
     def blank(self) -> Arrays:
         return pack_code(self.bands, []) | {"trust": _padded([])}
+
+
+def clarity(image: np.ndarray, mask: np.ndarray) -> float:
+    """The size of a strip's second finest detail over that of its finest: about 1 for iris, and 0.47 for noise."""
+    inside = cv2.erode(mask.view(np.uint8), np.ones((3, 7), np.uint8)).view(bool)
+    if not inside.any():
+        return 1
+    soft, softer = (cv2.GaussianBlur(image, (0, 0), sigma) for sigma in (0.7, 1.4))
+    finest, second = (np.sort(np.abs(detail[inside]))[inside.sum() // 2] for detail in (image - soft, soft - softer))
+    return float((second + 1e-3) / (finest + 1e-3))
 
 
 class BandCode(NamedTuple):

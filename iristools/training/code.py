@@ -39,8 +39,8 @@ class Regime(NamedTuple):
 REGIMES = {
     "r7": Regime(15, (5.5, 11), 3.0, 0.8, Least(0, 0)),
     "r13": Regime(29, (9, 21), 5.0, 0.8, Least(9.5, 9.5)),
-    "r26": Regime(57, (18, 42), 7.0, 0.2, Least(19, 19)),
-    "r106": Regime(SIDE, (34, RADIUS), 8.5, 0.2, Least(40, 36)),
+    "r26": Regime(57, (18, 42), 7.0, 0.2, Least(19, 19, 0.68)),
+    "r106": Regime(SIDE, (34, RADIUS), 8.5, 0.2, Least(40, 36, 0.75)),
 }
 VIEWS = 4  # of each eye in a batch: a sharp one, one typical of the band, a poor one, and one with a defect
 DEFECTS = 3  # in a batch, each shared by a third of the eyes
