@@ -98,9 +98,8 @@ def test_eyes_that_share_a_defect_match_only_themselves():
 
 
 def test_a_gallery_of_the_first_release_goes_on_matching(sh):
-    sh(
-        f"cp -r {ROOT}/tests/formats/1/. .; iris-encode eyes --like learned.npz -o alike.npz; iris-encode eyes -o new.npz"
-    )
+    sh(f"cp -r {ROOT}/tests/formats/1/. .")
+    sh("iris-encode eyes --like learned.npz -o alike.npz; iris-encode eyes -o new.npz")
     for probes in ("alike.npz", "eyes/images"):
         rows = table(sh(f"iris-match learned.npz {probes} --fmr 1e-4"))
         assert rows and all((row["match"] == "1") == (row["probe_eye"] == row["reference_eye"]) for row in rows)

@@ -63,6 +63,22 @@ def test_the_fused_eye_beats_one_frame(how, gain):
     assert fused.native_r < 27 and abs(fused.geometry.iris.r - STILL.geometry.iris.r) < 3
 
 
+def test_changing_light_is_not_taken_for_motion():
+    eyes = clip(8, noise=2)[0]
+    slopes = np.random.default_rng(0).normal(0, 0.3, (8, 2))
+    lights = [np.exp(gain - 0.4 + slope * np.linspace(-1, 1, SMALL[1])) for gain, slope in slopes]
+    lit = [replace(e, image=(e.image * light).clip(0, 255).astype("u1")) for e, light in zip(eyes, lights, strict=True)]
+    steady, changing = (Grid(frames[0], SMALL).places(register(frames[0], frames)) for frames in (eyes, lit))
+    assert np.abs(steady - changing)[..., resize_mask(eyes[0].mask, SMALL)].mean() < 0.05
+
+
+def test_of_many_clear_frames_the_blurred_are_not_fused():
+    sharp = [it.normalize(synthesize(2, take)) for take in range(1, 11)]
+    blurred = [replace(strip, image=cv2.blur(strip.image, (15, 7))) for strip in sharp]
+    mixed = [frame for frames in zip(blurred, sharp, blurred, strict=True) for frame in frames]
+    assert (it.fuse(mixed).image == it.fuse(sharp).image).all()
+
+
 def test_a_blink_is_left_out():
     eyes, motions = clip(12, noise=3)
     clean = sharpness(it.fuse(eyes, factor=4).image, motions)
@@ -88,6 +104,17 @@ def test_more_frames_only_help_a_strip():
         it.compare(it.encode(it.fuse(frames[:n]), like=reference), reference).distance for n in (50, 51, 300)
     )
     assert one_more < 1.05 * fifty and many < 0.96 * fifty
+
+
+def test_a_codecs_errors_in_a_small_iris_are_not_sharpened():
+    def strays(**how):
+        """How far the fused strip is from the plain mean, in grey levels."""
+        frames = drifting(STILL.image, (40, 46), 12, Degradation(noise=3, **how), np.random.default_rng(0))[0]
+        strips = [it.normalize(it.segment(frame)) for frame in frames]
+        robust, mean = it.fuse(strips), it.fuse(strips, method="mean")
+        return np.abs(robust.image - mean.image.astype(int))[robust.mask].mean()
+
+    assert strays(codec="h264", quantizer=24) < 1 < 2 < strays()
 
 
 def test_a_video_becomes_one_enlarged_eye(sh):

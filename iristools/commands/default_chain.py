@@ -11,7 +11,7 @@ from iristools.runtime.run import Run
 
 
 def ready_to_encode(inputs: Sequence[Path], takes: str, run: Run, like: Header | None = None) -> SampleSet:
-    """As `iris-prep | iris-fuse | iris-normalize` would, from wherever the input stands in that pipe.
+    """As `iris-prep | iris-normalize | iris-fuse` would for images or eyes, with `iris-sr` for small stills.
 
     Strips are unwrapped as those of `like` were. An encoder that takes eyes gets them as they are found.
     """
@@ -21,6 +21,7 @@ def ready_to_encode(inputs: Sequence[Path], takes: str, run: Run, like: Header |
     from iristools.commands.fuse import fused
     from iristools.commands.normalize import normalized
     from iristools.commands.prep import PrepOptions, prepared
+    from iristools.commands.sr import with_small_stills_enlarged
 
     inner = replace(run, output=None, inner=True)
     if source.header.kind == "images":
@@ -29,4 +30,4 @@ def ready_to_encode(inputs: Sequence[Path], takes: str, run: Run, like: Header |
         return source
     steps = [step["options"] for step in (like.history if like else ()) if step.get("tool") == "iris-normalize"]
     how = {"shape": tuple(steps[0]["shape"]), "sampling": steps[0]["sampling"]} if steps else {}
-    return normalized(fused(source, inner), inner, **how)
+    return fused(normalized(with_small_stills_enlarged(source, inner), inner, **how), inner)

@@ -23,7 +23,6 @@ from iristools.runtime.loop import UNREADABLE, Outcome, attempt, gathered, pack,
 from iristools.runtime.parallel import parallel_map
 from iristools.runtime.run import Run
 
-LARGE = 64  # the iris radius from which a still has all the pixels that a strip takes, and is left as it is
 POSE = ("frame", "frame_x", "frame_y")  # the columns that a fused eye takes from its best frame
 
 
@@ -54,9 +53,7 @@ class Fusing:
         batch, usable = reduce(_joined, map(_as_batch, outcomes)), [outcome for outcome in outcomes if outcome.value]
         if self.single and is_whole and len(usable) == 1:
             alone = replace(usable[0].sample, row=batch.row)
-            sized = self.single.size or self.single.factor or self.single.original_shape(batch.row)
-            wanted = sized or usable[0].value.geometry.iris.r < LARGE
-            return replace(batch, fused=pack(self.single(alone) if wanted else alone, self.run))
+            return replace(batch, fused=pack(self.single(alone), self.run))
         if usable:
             batch = replace(batch, merged=self._sized(batch.row).merge([outcome.value for outcome in usable]))
         if isinstance(batch.merged, StackedEye):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from iristools.api.methods import Enlarger, make_enlarger
@@ -10,13 +11,15 @@ from iristools.commands.devices import placement
 from iristools.errors import IrisError
 from iristools.files.samples.sample import Sample
 from iristools.files.sets import SampleSet, open_samples
-from iristools.files.tables import Row
+from iristools.files.tables import Row, number
 from iristools.geometry import Shape
 from iristools.registry import Settings
 from iristools.runtime.loop import publish, sharded, transformed
 from iristools.runtime.run import Run
 from iristools.superres.context import Context
 from iristools.superres.sizing import eye_region, target_shape
+
+LARGE = 64  # the iris radius from which a still has about all the pixels that a strip takes
 
 
 @dataclass(frozen=True)
@@ -73,3 +76,15 @@ def enlarged(source: SampleSet, enlargement: Enlargement, run: Run) -> SampleSet
     options: dict[str, object] = {"method": enlarger.method, "model": enlarger.model and enlarger.model.digest}
     options |= {"size": enlargement.size, "factor": enlargement.factor, **enlarger.settings}
     return transformed(source, enlargement, source.header.after("iris-sr", options), run)
+
+
+def with_small_stills_enlarged(source: SampleSet, run: Run) -> SampleSet:
+    """The default chain's step. Frames stay as they are, since fusion restores them better."""
+    enlarger = make_enlarger(None, None, {}, placement(run))
+    options = {"method": enlarger.method, "model": enlarger.model and enlarger.model.digest, "stills_under": LARGE}
+    return transformed(source, partial(_if_small, Enlargement(enlarger)), source.header.after("iris-sr", options), run)
+
+
+def _if_small(enlargement: Enlargement, sample: Sample) -> Sample:
+    is_small_still = sample.key == sample.sequence and number(sample.row, "iris_r") < LARGE
+    return enlargement(sample) if is_small_still else sample

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
+from iristools.clarity import clarity
 from iristools.encoding.code import Arrays, Band, code_identity, pack_code
 from iristools.errors import IrisError, UnusableError
 from iristools.geometry import Strip
@@ -78,16 +79,6 @@ class Encoder:
 
     def blank(self) -> Arrays:
         return pack_code(self.bands, []) | {"trust": _padded([])}
-
-
-def clarity(image: np.ndarray, mask: np.ndarray) -> float:
-    """The size of a strip's second finest detail over that of its finest: about 1 for iris, and 0.47 for noise."""
-    inside = cv2.erode(mask.view(np.uint8), np.ones((3, 7), np.uint8)).view(bool)
-    if not inside.any():
-        return 1
-    soft, softer = (cv2.GaussianBlur(image, (0, 0), sigma) for sigma in (0.7, 1.4))
-    finest, second = (np.sort(np.abs(detail[inside]))[inside.sum() // 2] for detail in (image - soft, soft - softer))
-    return float((second + 1e-3) / (finest + 1e-3))
 
 
 class BandCode(NamedTuple):

@@ -22,20 +22,24 @@ STRANGE = 0.22  # the logarithm of how much brighter or darker than its iris a p
 SUPPORT = 0.35  # of the usual trust, below which the result is masked
 BOOSTS = (1, 1.7, 1.7, 1)  # of the bands, from fine to coarse, against the blur that all frames share
 BUSY = 2.0  # times the usual local contrast, above which a patch of the result is lashes
+# A codec copies its errors from frame to frame. In a small iris they are as large as the texture, and pass for it.
+REPEATING, SMALL = 0.03, 20  # the correlation of neighbouring frames' errors, and the iris radius
 CONTRAST = 0.03  # of a typical texture
 
 
 @dataclass(frozen=True)
 class Consensus:
-    """What some frames agree on, in logarithms of brightness. The first three maps are on the frames' own grid."""
+    """What some frames agree on, in logarithms of brightness. The first four maps are on the frames' own grid."""
 
     detail: np.ndarray
+    plain: np.ndarray  # the mean of what could be iris, as the frames lie
     support: np.ndarray  # the sum of the frames' trust
     seen: np.ndarray  # the share of the frames that see each place
     shade: np.ndarray  # on the COARSE grid, how much brighter than its iris each place is
     scatter: np.ndarray  # on the COARSE grid, the variance of the finest detail from frame to frame
     level: float  # of the iris
     frames: int
+    coded: float  # the share of those frames whose detail is in good part a codec's
 
 
 class Evidence(NamedTuple):
@@ -75,12 +79,14 @@ def consensus(frames: Sequence[Strip]) -> Consensus:
     fine = coarse - smoothed(coarse, PATCH)
     return Consensus(
         detail=_detail(images - light, trust),
+        plain=_mean(np.stack(logs), resized(plausible, images.shape[1:]) * masks + 1e-4),
         support=trust.sum(axis=0),
         seen=visible.mean(axis=0, dtype="f4"),
         shade=_mean(coarse - np.average(coarse, axis=(1, 2), weights=weights, keepdims=True), weights),
         scatter=_mean((fine - _mean(fine, weights)) ** 2, weights),
         level=float(np.average(light, weights=trust)) if trust.any() else 0,
         frames=len(frames),
+        coded=float(max(frame.native_r for frame in frames) < SMALL and _repeats(coarse, weights)),
     )
 
 
@@ -94,12 +100,14 @@ def pooled(parts: Sequence[Consensus]) -> Consensus:
     weights = support + 1e-6
     return Consensus(
         detail=_mean(_warped([part.detail for part in parts], warps, cv2.INTER_CUBIC), weights),
+        plain=_mean(np.stack([part.plain for part in parts]), weights),
         support=support.sum(axis=0),
         seen=np.average(_warped([part.seen for part in parts], warps), axis=0, weights=frames),
         shade=_mean(_warped([part.shade for part in parts], warps), _coarse(weights)),
         scatter=_mean(_warped([part.scatter for part in parts], warps), _coarse(weights)),
         level=float(np.average([part.level for part in parts], weights=weights.sum(axis=(1, 2)))),
         frames=int(frames.sum()),
+        coded=float(np.average([part.coded for part in parts], weights=frames)),
     )
 
 
@@ -124,6 +132,13 @@ def texture_of(found: Consensus) -> Texture | None:
         contrast=np.full(COARSE, np.log(contrast / CONTRAST), "f4"),
     )
     return Texture(values, calm, contrast, evidence)
+
+
+def _repeats(images: np.ndarray, weights: np.ndarray) -> bool:
+    """Whether what registered frames show beyond their mean carries over from each to the next."""
+    detail = images - smoothed(images, 2 * PATCH)
+    errors, both = detail - _mean(detail, weights), np.minimum(weights[1:], weights[:-1])
+    return bool((errors[1:] * errors[:-1] * both).sum() > REPEATING * (errors[1:] ** 2 * both).sum())
 
 
 def _warped(maps: Iterable[np.ndarray], warps: np.ndarray, how: int = cv2.INTER_LINEAR) -> np.ndarray:

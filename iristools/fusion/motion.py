@@ -11,6 +11,7 @@ from iristools.resize import resize_mask, scaled_shape
 
 LEVELS = ((20, 4), (56, 2))  # the iris radii in pixels at which frames are compared, and the steps at each
 SMOOTHING = 0.7  # pixels, against noise and aliasing
+LIGHT = 0.25  # iris radii each way; what varies more slowly is light
 # How far each mode is expected to go, in iris radii: six of an affine map, two for the lids against the iris, the
 # pupil's breathing, and the iris's torsion. Where the pixels say little, a mode stays where the circles put it.
 SPREADS = np.array([0.1, 0.1, 0.05, 0.05, 0.05, 0.05, 0.05, 0.05, 0.03, 0.02])
@@ -73,7 +74,10 @@ def register(reference: Eye, frames: Sequence[Eye]) -> Motions:
             break
         scale = min(wanted / radius, 1)
         grid = Grid(reference, scaled_shape(reference.image.shape, scale))
-        fit, images = _Fit(_simplified(reference, scale), grid, scale * radius), [_simplified(f, scale) for f in frames]
+        fit, images = (
+            _Fit(_simplified(reference, scale, radius), grid, scale * radius),
+            [_simplified(f, scale, radius) for f in frames],
+        )
         shrink = np.array([np.divide(i.shape, f.image.shape)[::-1] for i, f in zip(images, frames, strict=True)])
         shrunk = (affine + HALF_PIXEL) * shrink[..., None] - HALF_PIXEL
         for _ in range(steps):
@@ -98,8 +102,7 @@ class _Fit:
         """For frames (frames, pixels), with NaN outside them, whose modes have `strayed` so far from the guess."""
         seen = np.isfinite(moved).astype("f4")
         moved = cv2.patchNaNs(moved, 0)
-        exposure = seen @ self.target / (moved.sum(axis=1) + 1e-6)
-        misfit = self.target * seen - moved * exposure[:, None]
+        misfit = self.target * seen - moved
         squares = misfit**2
         # Unseen pixels have no misfit and sort first, so this is the median of the others.
         ranks = (1 - seen[:, ::SAMPLED].mean(axis=1, keepdims=True) / 2) * (len(self.target[::SAMPLED]) - 1)
@@ -120,6 +123,8 @@ def _from_circles(reference: Geometry, frame: Geometry) -> tuple[np.ndarray, np.
     return np.column_stack([frame.iris.r * slant @ undoing, (frame.pupil.x, frame.pupil.y)]), modes
 
 
-def _simplified(eye: Eye, scale: float) -> np.ndarray:
+def _simplified(eye: Eye, scale: float, radius: float) -> np.ndarray:
+    """Smaller, smoother, and evenly lit: a change of light would otherwise be explained as motion."""
     image = cv2.resize(eye.image.astype("f4"), scaled_shape(eye.image.shape, scale)[::-1], interpolation=cv2.INTER_AREA)
-    return cv2.GaussianBlur(image, (0, 0), SMOOTHING)
+    window = (2 * round(LIGHT * scale * radius) + 1,) * 2
+    return 100 * cv2.GaussianBlur(image, (0, 0), SMOOTHING) / (cv2.blur(cv2.blur(image, window), window) + 8)

@@ -13,6 +13,7 @@ TOLERANCE = 5.0  # times the usual squared misfit, at which a frame's patch coun
 SLACK = 0.15  # pixels by which aliasing seems to move an edge from frame to frame
 PATCH = 1.2  # pixels over which frames are checked against each other
 LIGHT = 8.0  # pixels; frames may differ in whatever varies more slowly
+DARK = 8  # grey levels that are added before light is compared
 REGION = 4.0  # pixels over which noise is measured
 SHARPNESS = 4  # the power of a frame's share of the detail by which it counts; 2 would be best if nothing else varied
 SCALE = 4  # by which the network enlarges
@@ -39,11 +40,11 @@ def stacked(frames: Sequence[np.ndarray], places: np.ndarray, wanted: np.ndarray
     limits = np.array([frame.shape[::-1] for frame in frames], "f4")[..., None, None]
     weights = wanted * (((centres > -0.6) & (centres < limits - 0.4)).all(axis=1) + np.float32(1e-4))
     coarse = halved(fine)
-    weights, light = _agreement(coarse, weights)
-    errors = coarse - light - _mean(coarse - light, weights)
+    weights, gains = _agreement(coarse, weights)
+    errors = coarse * gains - _mean(coarse * gains, weights)
     angles, total = 2 * np.pi * centres, weights.sum(axis=0)
     return Stack(
-        fine=_mean(fine, np.array([doubled(layer) for layer in weights])) - doubled(_mean(light, weights)),
+        fine=np.einsum("f...,f...->...", fine, [doubled(layer) for layer in weights * gains]) / doubled(total),
         weight=total,
         variance=_mean(errors**2, weights),
         repetition=(errors[1:] * errors[:-1] * np.minimum(weights[1:], weights[:-1])).sum(axis=0) / total,
@@ -80,23 +81,23 @@ def doubled(layer: np.ndarray) -> np.ndarray:
 
 
 def _agreement(images: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The weight of each pixel, which falls for blinks, blur and noise; and how each frame's light differs."""
-    weights, light = wanted, np.zeros_like(images)
+    """The weight of each pixel, which falls for blinks, blur and noise; and the gain that evens out its light."""
+    weights, lit = wanted, images
     for _ in range(2):
-        mean = _mean(images - light, weights)
-        light = _smoothed((images - mean) * weights, LIGHT) / (_smoothed(weights, LIGHT) + 1e-6)
-        light -= _mean(light, weights)
-        misfit = _smoothed((images - light - mean) ** 2, PATCH)
-        noise = (
-            np.sort(sample := misfit[:, ::3, ::3].reshape(len(misfit), -1))[:, sample.shape[1] // 2, None, None] + 0.1
-        )
+        own = _smoothed((images + DARK) * weights, LIGHT) + 1e-12
+        light = own / (_smoothed((_mean(lit, weights) + DARK) * weights, LIGHT) + 1e-12)
+        gains = light.mean(axis=0) / light
+        mean = _mean(lit := images * gains, weights)
+        misfit = _smoothed((lit - mean) ** 2, PATCH)
+        sample = np.sort(misfit[:, ::3, ::3].reshape(len(misfit), -1))
+        noise = sample[:, sample.shape[1] // 2, None, None] + 0.1
         leeway = SLACK**2 * cv2.GaussianBlur(np.square(np.gradient(mean)).sum(axis=0), (0, 0), PATCH)
         weights = wanted / (1 + (misfit / (TOLERANCE * (np.median(noise) + leeway))) ** 2)
     detail = mean - cv2.GaussianBlur(mean, (0, 0), PATCH)
-    gains = ((images - _smoothed(images, PATCH)) * detail * wanted).sum(axis=(1, 2), keepdims=True)
-    gains /= (detail**2 * wanted).sum(axis=(1, 2), keepdims=True) + 1e-6
-    worth = np.maximum(gains, 0.03) ** SHARPNESS / (noise + np.median(noise))
-    return weights * np.minimum(worth / np.quantile(worth, 0.75), 1), light
+    shown = ((lit - _smoothed(lit, PATCH)) * detail * wanted).sum(axis=(1, 2), keepdims=True)
+    shown /= (detail**2 * wanted).sum(axis=(1, 2), keepdims=True) + 1e-6
+    worth = np.maximum(shown, 0.03) ** SHARPNESS / (noise + np.median(noise))
+    return weights * np.minimum(worth / np.quantile(worth, 0.75), 1), gains
 
 
 def _smoothed(layers: np.ndarray, sigma: float) -> np.ndarray:

@@ -6,6 +6,7 @@ standard deviations of the impostors, and are judged against what a group's own 
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from iristools.matching.codes import CodeComparator
 
 LINK = 4.7  # at which a frame joins a group: one in a million for another eye
 SAME = 3.0  # the mean between two groups from which they are one eye
+TURNS, ALIKE = 4, 2.0  # groups that take so many turns are more likely sharp and blurred frames, so this mean will do
 APART = 0.5  # of their own frames' mean, below which two groups differ
 STRAY = 0.25  # likewise, below which a frame is not taken for its neighbours' eye
 ESTABLISHED = 3  # frames that make a group more than a few poor ones
@@ -106,14 +108,19 @@ class Continuity:
         """The groups that are eyes, in the order of their appearance."""
         eyes: list[Group] = []
         for group in sorted((g for g in self.groups if g.size >= ESTABLISHED), key=lambda group: -group.size):
-            means = [float(self._scores(group.frames, eye.frames).mean()) for eye in eyes]
-            closest = eyes[int(np.argmax(means))] if eyes else group
-            if eyes and max(means) >= min(SAME, APART * min(self._level(group), self._level(closest))):
+            closest = max(eyes, key=lambda eye: self._scores(group.frames, eye.frames).mean(), default=None)
+            if closest and self._are_one(group, closest):
                 closest.absorb(group)
             elif not eyes or _would_have_matched(group, eyes[0]):
                 eyes.append(group)
         order = [group.whole for group in dict.fromkeys(self.seen) if group]
         return sorted(eyes, key=order.index)
+
+    def _are_one(self, group: Group, other: Group) -> bool:
+        order = [seen.whole for seen in self.seen if seen and seen.whole in (group, other)]
+        needed = ALIKE if len(list(groupby(order))) >= TURNS else SAME
+        needed = min(needed, APART * min(self._level(group), self._level(other)))
+        return bool(self._scores(group.frames, other.frames).mean() >= needed)
 
     def _level(self, group: Group) -> float:
         scores = self._scores(group.frames, group.frames)
