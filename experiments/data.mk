@@ -47,7 +47,6 @@ $(WORK)/found/%/manifest.csv:
 
 synth.close := --eyes 700 --captures 2 --seed 1001
 synth.wide := --eyes 400 --captures 1 --seed 1002 --shape 240x320 --radius 42
-synth.far := --eyes 200 --captures 1 --seed 1003 --shape 240x320 --radius 18
 synth.shut := --eyes 150 --captures 1 --seed 1004 --shape 240x320 --radius 50 --closed
 
 $(WORK)/synth/%/manifest.csv:

@@ -43,6 +43,9 @@ $(foreach how,plain mean gq lq registered robust,$(eval $(call fusion-rule,$(how
 $(FUSION)/%+gabor2d.npz: $(FUSION)/%.tar
 	iris-encode $< --method gabor2d -o $@
 
+$(FUSION)/%+learned.npz: $(FUSION)/%.tar
+	iris-encode $< -o $@
+
 scoring.n1min := --by reference-sequence --combine min
 scoring.n1mean := --by reference-sequence --combine mean
 scoring.nmmin := --by sequence --combine min
@@ -80,6 +83,7 @@ $(FUSION)/video-%.csv: $(FUSION)/video/manifest.csv
 SCHEMES := frames n1min n1mean nmmin nmmean plain mean gq lq registered robust automatic
 
 $(WORK)/fusion.md: $(foreach how,$(SCHEMES),$(FUSION)/8-1+$(how)+gabor2d.json) \
+		$(foreach how,mean lq robust automatic,$(FUSION)/8-1+$(how)+learned.json) \
 		$(foreach variant,$(VARIANTS),$(foreach how,lq robust,$(FUSION)/$(variant)+$(how)+gabor2d.json)) \
 		$(foreach how,frames mean lq robust superres,$(FUSION)/video-$(how).csv) $(WORK)/fusion-det.svg
 	$(PYTHON) $(HERE)/tables.py listing $(filter-out %.svg,$^) > $@

@@ -13,8 +13,7 @@ assemble = iris-train $1 $(addprefix --init ,$^) --join -o $@
 
 sets = $(foreach name,$2,$(WORK)/$1/$(name)/manifest.csv)
 ALIGNED := $(call sets,aligned,train)
-# The training sets of the databases, less the one named.
-training = $(addsuffix -train,$(filter-out $1,$(DATABASES)))
+TRAINING := $(addsuffix -train,$(DATABASES))
 
 # The paper's networks: from scratch (fs), on natural images (tl), and those fine-tuned (ft).
 $(MODELS)/fs%.npz: $(ALIGNED)
@@ -35,7 +34,7 @@ $(MODELS)/sae.npz: $(ALIGNED)
 $(MODELS)/pca.npz: $(ALIGNED)
 	mkdir -p $(@D) && iris-train pca $^ -o $@
 
-# The shipped net and code are those of release 0.1.0, trained further. Steps are sized for a CPU.
+# The shipped segmenter, net and code are those of release 0.1.0, trained further. Steps are sized for a CPU.
 $(MODELS)/released-%.npz:
 	mkdir -p $(@D) && git -C $(HERE) show 4363ce6:iristools/weights/$*.npz > $@
 
@@ -68,7 +67,7 @@ $(MODELS)/net.npz: $(ALIGNED) $(PICTURES) $(MODELS)/net-joined.npz
 $(WORK)/found/%/agreeing.csv: $(WORK)/found/%/manifest.csv
 	$(PYTHON) $(HERE)/agreeing.py $< > $@
 
-OUTLINED := $(call sets,marked,$(call training,)) $(foreach name,lamp tracker,$(WORK)/found/$(name)-train/agreeing.csv) \
+OUTLINED := $(call sets,marked,$(TRAINING)) $(foreach name,lamp tracker,$(WORK)/found/$(name)-train/agreeing.csv) \
 	$(call sets,synth,close wide shut)
 
 $(MODELS)/outliner.npz: $(OUTLINED) $(MODELS)/released-segmenter.npz
@@ -89,31 +88,17 @@ small.r26 := $(call sets,shrunk,57) $(call sets,small,lamp+4+noisy iitd+4.5+cris
 $(MODELS)/code-r%.npz: $(SHARP) $$(small.r$$*) $(MODELS)/released-code.npz
 	$(call further,code,r$*)
 
-$(MODELS)/code.npz: $(MODELS)/released-code.npz $(foreach part,r7 r13 r26 r106,$(MODELS)/code-$(part).npz)
+# The judge is not trained further, and only gets its 8-bit twin.
+steps.judge := 0
+$(MODELS)/code-judge.npz: $(SHARP) $(MODELS)/released-code.npz
+	$(call further,code,judge)
+
+$(MODELS)/code.npz: $(MODELS)/released-code.npz $(foreach part,r7 r13 r26 r106 judge,$(MODELS)/code-$(part).npz)
 	$(call assemble,code)
 
-# Segmenters without one database, as in segmenter-without-mmu.npz. Release 0.1.0's is that without none.
-omitted = $(call word-of,1,$*)
-part = $(call word-of,2,$*)
-minutes = $(word $(if $(filter none,$(omitted)),1,2),$(minutes.$(part)))
-
-minutes.locator := 8 2.5
-minutes.outliner := 8 4
-
-$(MODELS)/segmenter-without-%.part.npz: $$(call sets,marked,$$(call training,$$(omitted))) \
-		$(call sets,synth,close wide far shut)
-	$(call train,segmenter,$(minutes)) --negatives $(DATA)/t91 --part $(part)
-
-$(MODELS)/segmenter-without-%.npz: $(foreach part,locator outliner,$(MODELS)/segmenter-without-%-$(part).part.npz)
-	$(call assemble,segmenter)
-
-# As in found-without/mmu-iitd-train: IIT Delhi's training subjects, by the segmenter that never saw MMU 1.
-$(WORK)/found-without/%/manifest.csv: $(MODELS)/segmenter-without-$$(omitted).npz
-	iris-prep $(call raw,$(patsubst $(omitted)-%,%,$*)) --model $< -o $(@D)
-
 # Manual circles are the less steady, and so teach the most.
-$(MODELS)/fuser.npz: $(call sets,marked,interval-train interval-train) $(call sets,found,$(call training,))
+$(MODELS)/fuser.npz: $(call sets,marked,interval-train interval-train) $(call sets,found,$(TRAINING))
 	mkdir -p $(@D) && iris-train fuser $+ --steps 2400 --device $(DEVICE) -o $@
 
-$(MODELS)/gmm.npz: $(call sets,marked,$(call training,))
+$(MODELS)/gmm.npz: $(call sets,marked,$(TRAINING))
 	mkdir -p $(@D) && iris-train gmm $^ -o $@

@@ -8,11 +8,7 @@ measure = iris-match $(filter %.npz,$^) | iris-eer --threshold 0.46281 --json -o
 
 # As in found+mmu+learned.json.
 $(RESULTS)/found+%.json: $(WORK)/found/$$(database)-test/manifest.csv
-	mkdir -p $(@D) && iris-normalize $< | iris-encode --method $(encoder) | $(measure)
-
-# The same, by a segmenter that never saw the database.
-$(RESULTS)/unseen+%.json: $(WORK)/found-without/$$(database)-$$(database)-test/manifest.csv
-	mkdir -p $(@D) && iris-normalize $< | iris-encode --method $(encoder) | $(measure)
+	mkdir -p $(@D) && iris-encode $< --method $(encoder) | $(measure)
 
 $(RESULTS)/agreement+%.csv: $(WORK)/found/%-test/manifest.csv $(WORK)/annotations/%/circles.csv
 	mkdir -p $(@D) && $(PYTHON) $(HERE)/agreement.py $< $(dir $(word 2,$^)) > $@
@@ -56,7 +52,7 @@ product = $(foreach first,$1,$(addprefix $(first)+,$2))
 named = $(addprefix $(RESULTS)/$1+,$(addsuffix .$3,$2))
 
 $(WORK)/recognition.md: $(call named,agreement,$(DATABASES),csv) \
-		$(foreach models,found unseen,$(call named,$(models),$(call product,$(DATABASES),loggabor gabor2d),json)) \
+		$(call named,found,$(call product,$(DATABASES),loggabor gabor2d),json) \
 		$(call named,found,$(call product,$(TESTED),learned),json) \
 		$(call named,protocol,original-231+2 $(call product,$(call at,net bicubic small,57 29 15),1 2),json) \
 		$(call named,scaled,$(call product,8+disguised $(call product,4 8 16,plain restored),1 2),json)

@@ -25,8 +25,9 @@ class Circle:
 
     def points(self, angles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The x and y of the boundary at `angles`, in radians."""
-        radius = self.r * (1 + harmonics(angles, len(self.shape) // 2) @ self.shape) if self.shape else self.r
-        return self.x + radius * np.cos(angles), self.y + radius * np.sin(angles)
+        cos, sin = np.cos(angles), np.sin(angles)
+        radius = self.r * (1 + _powers(cos + 1j * sin, len(self.shape) // 2) @ self.shape) if self.shape else self.r
+        return self.x + radius * cos, self.y + radius * sin
 
     def covers(self, shape: Shape) -> np.ndarray:
         """Which pixels of an image lie inside the plain circle."""
@@ -105,8 +106,11 @@ class Strip:
 
 def harmonics(angles: np.ndarray, count: int) -> np.ndarray:
     """The basis of `Circle.shape`: cos 2θ, sin 2θ, cos 3θ, …, of shape (angles, 2 × count)."""
-    turn = np.exp(1j * angles)
-    powers = np.empty((len(angles), count), complex)
+    return _powers(np.exp(1j * angles), count)
+
+
+def _powers(turn: np.ndarray, count: int) -> np.ndarray:
+    powers = np.empty((len(turn), count), complex)
     for index in range(count):
         powers[:, index] = turn * (powers[:, index - 1] if index else turn)
     return powers.view(float)

@@ -6,8 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
 from iristools.errors import IrisError
 from iristools.files.archive import Archive, write_archive
@@ -107,3 +109,13 @@ def test_damaged_scores(data):
     with suppress(IrisError):
         for pairs in in_file(data, lambda path: list(ScoreReader().open(path).batches)):
             assert len(pairs.distance) == len(pairs.genuine) <= 4
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.booleans())
+def test_the_pngs_of_a_pipe_are_read_by_others_and_damage_is_noticed(rows, columns, is_mask):
+    pixels = np.random.default_rng(rows).integers(256, size=(rows, columns), dtype=np.uint8)
+    file = encode_png(pixels := pixels > 127 if is_mask else pixels, compress=False)
+    assert (np.asarray(Image.open(io.BytesIO(file))) == pixels).all()
+    assert (decode_image(file) == (255 * pixels if is_mask else pixels)).all()
+    with pytest.raises(IrisError):
+        decode_image(file[:-24] + bytes([file[-24] ^ 1]) + file[-23:])

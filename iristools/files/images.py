@@ -18,10 +18,10 @@ from PIL import Image
 
 from iristools import limits
 from iristools.errors import IrisError, UnreadableError
+from iristools.files import bare_png
 from iristools.files.pixels import eight_bits, luma, upright
 
 LZW, IN_PLANES = 5, 2  # as TIFF numbers a compression, and colours that are stored one after another
-STORED = [cv2.IMWRITE_PNG_COMPRESSION, 0, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
 
 Decoded = tuple[np.ndarray, int]  # pixels of any depth, and their EXIF orientation
 
@@ -81,9 +81,7 @@ def decode_mask(data: bytes) -> np.ndarray:
 
 def encode_png(pixels: np.ndarray, *, compress: bool = True) -> bytes:
     """A PNG of a uint8 image or a boolean mask. Compressing takes ten times as long, so pipes do without."""
-    if pixels.dtype == bool:
-        return cv2.imencode(".png", pixels.astype(np.uint8), [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
-    return cv2.imencode(".png", pixels, [] if compress else STORED)[1].tobytes()
+    return cv2.imencode(".png", pixels)[1].tobytes() if compress and pixels.dtype != bool else bare_png.write(pixels)
 
 
 @cache
@@ -103,6 +101,8 @@ def _opened(data: bytes, plugin: Any) -> Any:
 def _bare_grey_png(data: bytes) -> Decoded:
     """As we write them, two for each sample at every step of a pipe. imageio would take five times as long."""
     limits.check_pixels(struct.unpack_from(">II", data, 16)[::-1])
+    if (pixels := bare_png.read(data)) is not None:
+        return pixels, 1
     if (pixels := cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE)) is None:
         raise ValueError("it is cut short, or fails its checksum")
     return pixels, 1

@@ -3,11 +3,12 @@
 import json
 import tarfile
 import tempfile
-import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from shutil import copyfileobj
 from typing import IO
+
+from zlib_ng.zlib_ng import crc32
 
 from iristools import limits
 from iristools.errors import IrisError
@@ -30,7 +31,7 @@ def stream_writer(file: IO[bytes], header: Header) -> Iterator[Callable[[Sample]
 
     def put(name: str, content: bytes) -> None:
         nonlocal checksum
-        checksum = zlib.crc32(content, checksum)
+        checksum = crc32(content, checksum)
         file.write(b"".join((_tar_header(name, len(content)), content, _padding(len(content)))))
 
     def add(sample: Sample) -> None:
@@ -59,7 +60,7 @@ def read_stream(file: IO[bytes], source: object) -> tuple[Header, Iterator[Sampl
     name, content = next(members, ("", b""))
     if name != HEADER:
         raise IrisError(f"{source}: empty, or not a stream of samples; did the tool before this one fail?")
-    return parse_header(content, source), _samples(members, zlib.crc32(content), source)
+    return parse_header(content, source), _samples(members, crc32(content), source)
 
 
 def _samples(members: Iterator[tuple[str, bytes]], checksum: int, source: object) -> Iterator[Sample]:
@@ -76,7 +77,7 @@ def _samples(members: Iterator[tuple[str, bytes]], checksum: int, source: object
                 raise ValueError
             image, mask = [next(members)[1] if row[column] else None for column in ("image", "mask")]
             for part in (content, image, mask):
-                checksum = zlib.crc32(part or b"", checksum)
+                checksum = crc32(part or b"", checksum)
             yield stored_sample(row, image, mask)
     except StopIteration:
         pass
