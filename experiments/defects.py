@@ -2,7 +2,7 @@
 
 Usage: defects.py NAME OUTPUT IMAGE...
 
-Posterisation and the mesh are of kinds that the code is never trained on.
+The last four are of kinds that the code is never trained on.
 """
 
 import sys
@@ -14,6 +14,13 @@ import numpy as np
 from iristools import read_image
 from iristools.resize import to_uint8
 
+
+def lettering(shape: tuple[int, int]) -> np.ndarray:
+    """A line of text across the lower half, as a recorder burns it in."""
+    place, size = (shape[1] // 8, 2 * shape[0] // 3), shape[1] / 450
+    return cv2.putText(np.zeros(shape, np.uint8), "CAM 04  12:45:07  REC", place, cv2.FONT_HERSHEY_SIMPLEX, size, 255)
+
+
 # x and y are in widths of the image, from its centre.
 DEFECTS = {
     "none": lambda image, x, y: image,
@@ -23,6 +30,8 @@ DEFECTS = {
     "overexposed": lambda image, x, y: 2 * image,
     "posterised": lambda image, x, y: (image // 24 + 0.5) * 24,
     "mesh": lambda image, x, y: image * np.where(((x + y) % 0.06 < 0.006) | ((x - y) % 0.06 < 0.006), 0.6, 1),
+    "lettering": lambda image, x, y: np.maximum(image, 0.7 * lettering(image.shape)),
+    "blocks": lambda image, x, y: cv2.resize(image[::6, ::6], image.shape[::-1], interpolation=cv2.INTER_NEAREST),
 }
 
 

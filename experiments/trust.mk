@@ -38,6 +38,6 @@ $(TRUST)/search.txt:
 			END {print "found: " hit[0] " of " n[0] " strangers, " hit[1] " of " n[1] " enrolled"}' > $@
 
 $(WORK)/trust.md: $(foreach rate,1e-4 1e-6,$(patsubst %,$(TRUST)/%.$(rate).json, \
-			$(call product,interval lamp,none stripes glare motion overexposed lids posterised mesh))) \
+			$(call product,interval lamp,none stripes glare motion overexposed lids posterised mesh lettering blocks))) \
 		$(TRUST)/reject+quality.txt $(TRUST)/reject+usable_area.txt $(TRUST)/search.txt
 	$(PYTHON) $(HERE)/tables.py listing $(filter %.json,$^) > $@ && tail -n +1 $(filter %.txt,$^) >> $@

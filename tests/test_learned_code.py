@@ -97,6 +97,17 @@ def test_eyes_that_share_a_defect_match_only_themselves():
         assert it.compare(templates[first], templates[second]).matches(1e-4) == (first // 2 == second // 2)
 
 
+def test_eyes_behind_one_mesh_do_not_match_though_no_mesh_was_trained_on():
+    def false_matches(encoder):
+        rows, columns = np.indices((280, 320))
+        mesh = np.where(((rows + columns) % 20 < 2) | ((rows - columns) % 20 < 2), 0.6, 1)
+        strips = [normalize(replace(e, image=to_uint8(e.image * mesh))) for e in map(synthesize, range(24), [0] * 24)]
+        templates = [it.Template(encoder.identity, encoder.encode(strip)) for strip in strips]
+        return sum(it.compare(*pair).matches(1e-4) for pair in combinations(templates, 2))
+
+    assert false_matches(ENCODER) == 0 < false_matches(Encoder(model=ENCODER.model, wary=False))
+
+
 def test_a_gallery_of_the_first_release_goes_on_matching(sh):
     sh(f"cp -r {ROOT}/tests/formats/1/. .")
     sh("iris-encode eyes --like learned.npz -o alike.npz; iris-encode eyes -o new.npz")

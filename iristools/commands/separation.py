@@ -25,7 +25,7 @@ UNRECOGNISED = "not recognised as the eye of its sequence"
 
 @cache
 def _encoder() -> Encoder:
-    return Encoder(model=load_model(None, "code"))
+    return Encoder(model=load_model(None, "code"), wary=False)
 
 
 def glimpse_of(eye: Eye, confidence: float) -> Glimpse | None:

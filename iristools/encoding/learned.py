@@ -1,16 +1,18 @@
 """The learned code: a small network for each band, from coarse to fine, and a judge of true resolution."""
 
+from operator import ge
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 
-from iristools.clarity import clarity
 from iristools.encoding.code import Arrays, Band, code_identity, pack_code
+from iristools.encoding.symmetry import Symmetry, discounts, mirror_likeness
 from iristools.errors import IrisError, UnusableError
 from iristools.geometry import Strip
 from iristools.model import Model
 from iristools.rubbersheet import resample
+from iristools.texture import Detail
 
 
 class Least(NamedTuple):
@@ -27,18 +29,21 @@ BANDS = {"r7": Least(0, 0), "r13": Least(9.5, 9.5), "r26": Least(19, 19), "r106"
 SMALLEST = 5.5  # iris radius; below it, all eyes look alike
 VISIBLE = 0.6  # how much of a cell the mask must show, so that no lid's edge makes a bit
 FRAGILE = 0.35  # a response nearer to zero than this, in standard deviations, flips too easily to give a bit
+BURNT = 253  # the grey level from which a sensor has clipped, and shows no texture
 LEAST_TEXTURE = 0.15  # the share of the visible cells in which the finest band must see iris
 DISCOUNT = 0.8  # the power of the redundancy by which impostors' agreement was found to grow
 
 
 class Encoder:
-    """The default code. `model` is a `code` from iris-train."""
+    """The default code. `model` is a `code` from iris-train. `wary` guards against defects that eyes share."""
 
     takes = "strips"
 
-    def __init__(self, *, model: Model) -> None:
+    def __init__(self, *, model: Model, wary: bool = True) -> None:
         model.require(*BANDS, "judge")
         self.model = model
+        usual = [model.parts.get(name, {}).get("symmetry") for name in BANDS]  # the first release's code states none
+        self.symmetries = [Symmetry(*values) for values in usual] if wary and all(usual) else []
         try:
             self.bands = [band_of(model.parts[name]) for name in BANDS]
         except (KeyError, TypeError):
@@ -56,21 +61,28 @@ class Encoder:
             native_r: The iris radius in pixels that its information supports.
         """
         image, mask = resample(content, GRID)
+        if self.symmetries and image.max() >= BURNT:
+            mask = mask & (cv2.erode(image, np.ones((3, 5))) < BURNT)  # specks among clipped pixels are still texture
         if not mask.any() or np.ptp(image[mask]) < 2:
             raise UnusableError("no visible iris")
         if native_r < SMALLEST:
             raise UnusableError("iris too small")
-        planes = np.stack([image / 255, mask], dtype=np.float32)
-        judged, clear, codes, trusts = self.resolution(planes), clarity(image, mask), [], []
-        for name, least in BANDS.items():
-            part = self.model.parts[name]
-            least = Least(*part.get("least", least))
-            if native_r >= least.native_r and judged >= least.judged_r and clear >= least.clarity:
-                codes.append(code := bits_of(self.model.run(name, planes), planes[1], part["arguments"]["planes"]))
-                trusts.append(trust(redundancy(code.bits, code.valid)[0], part["redundancy"]))
+        planes, detail = np.stack([image / 255, mask], dtype=np.float32), Detail(image, mask)
+        found = Least(native_r, self.resolution(planes), detail.clarity())
+        filled = [name for name in BANDS if all(map(ge, found, self.model.parts[name].get("least", BANDS[name])))]
+        codes = [self._code(name, planes) for name in filled]
         if codes[-1].texture < LEAST_TEXTURE:
             raise UnusableError("no iris texture")
-        return pack_code(self.bands, [code[:2] for code in codes]) | {"trust": _padded(trusts)}
+        trusts = np.zeros((1, len(BANDS)), np.float32)
+        for index, (name, code) in enumerate(zip(filled, codes, strict=True)):
+            trusts[0, index] = trust(redundancy(code.bits, code.valid)[0], self.model.parts[name]["redundancy"])
+        if self.symmetries:
+            likeness = mirror_likeness(codes[-1].signs, self._code(filled[-1], planes[..., ::-1].copy()).signs)
+            trusts[0, : len(codes)] *= discounts(self.symmetries[: len(codes)], likeness, detail.symmetry())
+        return pack_code(self.bands, [code[:2] for code in codes]) | {"trust": trusts}
+
+    def _code(self, band: str, planes: np.ndarray) -> "BandCode":
+        return bits_of(self.model.run(band, planes), planes[1], self.model.parts[band]["arguments"]["planes"])
 
     def resolution(self, planes: np.ndarray) -> float:
         """The iris radius, in pixels, at which a sharp image would hold as much detail as this strip."""
@@ -78,7 +90,7 @@ class Encoder:
         return float(32 * 2 ** np.average(votes, weights=_cells(planes[1], votes.shape)))
 
     def blank(self) -> Arrays:
-        return pack_code(self.bands, []) | {"trust": _padded([])}
+        return pack_code(self.bands, []) | {"trust": np.zeros((1, len(BANDS)), np.float32)}
 
 
 class BandCode(NamedTuple):
@@ -87,6 +99,11 @@ class BandCode(NamedTuple):
     bits: np.ndarray  # (1, rows, columns)
     valid: np.ndarray  # (rows, columns)
     texture: float  # the share of the visible cells in which the network sees iris
+
+    @property
+    def signs(self) -> np.ndarray:
+        """(rows, columns) of ±1, with 0 where masked."""
+        return (2 * self.bits[0].view(np.int8) - 1) * self.valid
 
 
 def bits_of(output: np.ndarray, mask: np.ndarray, planes: int) -> BandCode:
@@ -131,10 +148,6 @@ def trust(found: np.ndarray, usual: float) -> np.ndarray:
         A factor from 0 to 1 for each code.
     """
     return (usual / np.maximum(found, usual)) ** DISCOUNT
-
-
-def _padded(trusts: list[np.ndarray]) -> np.ndarray:
-    return np.array([trusts + [0] * (len(BANDS) - len(trusts))], np.float32)
 
 
 def _cells(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from iristools.clarity import clarity
 from iristools.fusion.consensus import COARSE, DARK, Consensus, consensus, pooled, resized, smoothed, texture_of
 from iristools.fusion.method import Fusion
 from iristools.geometry import Strip
 from iristools.model import Model
 from iristools.resize import to_uint8
 from iristools.rubbersheet import resample
+from iristools.texture import Detail
 
 FINEST = 1.3  # the network changes nothing finer, since the encoder judges true resolution by that detail
 ENOUGH = 10  # clear frames of a batch, beyond which further ones add nothing
@@ -53,7 +53,11 @@ def _worth_fusing(frames: Sequence[Strip]) -> Sequence[Strip]:
     coarse = [resample(frame, COARSE) for frame in frames]
     merits = np.array([_merit(*frame) for frame in coarse])
     best = [stretch[merits[stretch].argmax()] for stretch in np.array_split(np.arange(len(frames)), ENOUGH)]
-    return [frames[index] for index in best] if np.median([clarity(*coarse[i]) for i in best]) >= CLEAR else frames
+    return (
+        [frames[index] for index in best]
+        if np.median([Detail(*coarse[i]).clarity() for i in best]) >= CLEAR
+        else frames
+    )
 
 
 def _merit(image: np.ndarray, mask: np.ndarray) -> float:

@@ -14,6 +14,7 @@ from torch.optim.swa_utils import update_bn
 
 from iristools.alignment import RADIUS, SIDE, align
 from iristools.encoding.learned import VISIBLE, BandCode, Least, bits_of
+from iristools.encoding.symmetry import Symmetry
 from iristools.errors import IrisError
 from iristools.files.models import load_model
 from iristools.geometry import Eye
@@ -34,13 +35,14 @@ class Regime(NamedTuple):
     # pairs that only the fine bands can spare.
     usual: float
     least: Least
+    symmetry: Symmetry
 
 
 REGIMES = {
-    "r7": Regime(15, (5.5, 11), 3.0, 0.8, Least(0, 0)),
-    "r13": Regime(29, (9, 21), 5.0, 0.8, Least(9.5, 9.5)),
-    "r26": Regime(57, (18, 42), 7.0, 0.2, Least(19, 19, 0.68)),
-    "r106": Regime(SIDE, (34, RADIUS), 8.5, 0.2, Least(40, 36, 0.75)),
+    "r7": Regime(15, (5.5, 11), 3.0, 0.8, Least(0, 0), Symmetry(0.3, 0.16, 0.21, 0.4)),
+    "r13": Regime(29, (9, 21), 5.0, 0.8, Least(9.5, 9.5), Symmetry(0.2, 0.125, 0.16, 0.4)),
+    "r26": Regime(57, (18, 42), 7.0, 0.2, Least(19, 19, 0.68), Symmetry(0.113, 0.1, 0.15, 0.15)),
+    "r106": Regime(SIDE, (34, RADIUS), 8.5, 0.2, Least(40, 36, 0.75), Symmetry(0.082, 0.1, 0.15, 0.15)),
 }
 VIEWS = 4  # of each eye in a batch: a sharp one, one typical of the band, a poor one, and one with a defect
 DEFECTS = 3  # in a batch, each shared by a third of the eyes
@@ -138,7 +140,7 @@ class CodeTask(TrainingTask):
         references = self._views(data.training, CALIBRATION_VIEWS[1], 0.4 * seconds)
         probes = self._views(data.validation, CALIBRATION_VIEWS[0], 0.2 * seconds) if data.held_out else references
         found = calibrated(probes, references, regime.usual, earlier, changed=self.changed)
-        return found | {"least": regime.least} if self.changed else found
+        return found | {"least": regime.least, "symmetry": regime.symmetry} if self.changed else found
 
     def _views(self, examples: TrainingSet, most: int, seconds: float) -> Views:
         """Coded in full precision, as the encoder does it."""

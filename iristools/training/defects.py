@@ -1,7 +1,7 @@
 """Faults of a camera or a scene that different eyes have in common, which makes them the hardest impostors.
 
-Each takes aligned eyes (n, 1, 231, 231) and draws its numbers once for all of them. Posterisation and a mesh are
-left out on purpose, so that there are unseen defects to test on.
+Each takes aligned eyes (n, 1, 231, 231) and draws its numbers once for all of them. Posterisation, meshes, lettering
+and blocks are left out on purpose, so that there are unseen defects to test on.
 """
 
 import math
