@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from iristools.matching.template import Match, Template, compare
     from iristools.rubbersheet import normalize
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Candidate", "Circle", "Eye", "Gallery", "Geometry", "IrisError", "Match", "Strip", "Template", "UnusableError",
     "compare", "encode", "enlarge", "fuse", "normalize", "read_image", "segment",

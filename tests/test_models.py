@@ -100,7 +100,7 @@ def strips_of(radius):
 
 def distances(model, radius, band, encoded={}):  # noqa: B006  # a calibration does not change the bits
     every_band = replace(model, parts={name: part | {"least": (0, 0)} for name, part in model.parts.items()})
-    encoder, strips = Encoder(model=every_band), strips_of(radius)
+    encoder, strips = Encoder(model=every_band, wary=False), strips_of(radius)
     if (model.digest, radius) not in encoded:
         encoded[model.digest, radius] = [encoder.encode(strip) for strip in strips]
     templates = encoded[model.digest, radius]

@@ -111,7 +111,7 @@ def test_a_codecs_errors_in_a_small_iris_are_not_sharpened():
         """How far the fused strip is from the plain mean, in grey levels."""
         frames = drifting(STILL.image, (40, 46), 12, Degradation(noise=3, **how), np.random.default_rng(0))[0]
         strips = [it.normalize(it.segment(frame)) for frame in frames]
-        robust, mean = it.fuse(strips), it.fuse(strips, method="mean")
+        robust, mean = it.fuse(strips), it.fuse(strips, method="mean", enlarge=False)
         return np.abs(robust.image - mean.image.astype(int))[robust.mask].mean()
 
     assert strays(codec="h264", quantizer=24) < 1 < 2 < strays()

@@ -118,10 +118,11 @@ def test_overall_quality_falls_with_blur_noise_lids_and_size(here):
     def of(eye):
         return overall.quality(normalize(eye), load_model(None, "code"))
 
-    noisy = np.clip(EYE.image + np.random.default_rng(0).normal(0, 30, EYE.image.shape), 0, 255).astype("u1")
-    half_shut = EYE.mask & (np.arange(len(EYE.mask))[:, None] > EYE.geometry.iris.y + 20)
-    for poor in ({"image": softened(EYE.image, 4)}, {"image": noisy}, {"mask": half_shut}, {"native_r": 12}):
-        assert 0 < of(replace(EYE, **poor)) < 0.75 * of(EYE)
-    assert 60 < of(EYE) <= 100 and of(replace(EYE, image=0 * EYE.image)) == 0
+    clear = synthesize(0, 0)
+    noisy = np.clip(clear.image + np.random.default_rng(0).normal(0, 30, clear.image.shape), 0, 255).astype("u1")
+    half_shut = clear.mask & (np.arange(len(clear.mask))[:, None] > clear.geometry.iris.y + 20)
+    for poor in ({"image": softened(clear.image, 4)}, {"image": noisy}, {"mask": half_shut}, {"native_r": 12}):
+        assert 0 < of(replace(clear, **poor)) < 0.75 * of(clear)
+    assert 60 < of(clear) <= 100 and of(replace(clear, image=0 * clear.image)) == 0
     of_eyes, of_strips = (table(here(f"iris-quality {name} --measures quality")) for name in ("eyes", "strips"))
     assert of_eyes == of_strips and all(float(row["quality"]) > 40 for row in of_eyes)

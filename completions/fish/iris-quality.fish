@@ -1,5 +1,5 @@
 complete -c iris-quality -l reference -r -d 'Compare with these originals.'
-complete -c iris-quality -l measures -x -d 'Any of psnr, ssim, vif, vif_wavelet, iou, usable_area, iris_radius, dilation, concentricity, sclera_contrast, pupil_contrast, grey_scale_use, margin, sharpness, confidence, gq, pupil_circularity, gaze.'
+complete -c iris-quality -l measures -x -d 'Any of psnr, ssim, vif, vif_wavelet, iou, usable_area, iris_radius, dilation, concentricity, sclera_contrast, pupil_contrast, grey_scale_use, margin, sharpness, confidence, gq, pupil_circularity, gaze, quality.'
 complete -c iris-quality -l iris-only -d 'With --reference, measure only where the mask shows iris.'
 complete -c iris-quality -l mean -d 'Write one row of means, not a row for each sample.'
 complete -c iris-quality -l keep -x -d 'Write samples, not a table, and fail those that break this rule. Repeatable.'

@@ -42,7 +42,9 @@ class Encoder:
     def __init__(self, *, model: Model, wary: bool = True) -> None:
         model.require(*BANDS, "judge")
         self.model = model
-        usual = [model.parts.get(name, {}).get("symmetry") for name in BANDS]  # the first release's code states none
+        usual = [
+            model.parts.get(name, {}).get("symmetry", ()) for name in BANDS
+        ]  # the first release's code states none
         self.symmetries = [Symmetry(*values) for values in usual] if wary and all(usual) else []
         try:
             self.bands = [band_of(model.parts[name]) for name in BANDS]
@@ -71,7 +73,7 @@ class Encoder:
         found = Least(native_r, self.resolution(planes), detail.clarity())
         filled = [name for name in BANDS if all(map(ge, found, self.model.parts[name].get("least", BANDS[name])))]
         codes = [self._code(name, planes) for name in filled]
-        if codes[-1].texture < LEAST_TEXTURE:
+        if codes[-1].texture < LEAST_TEXTURE or (self.symmetries and detail.is_blank()):
             raise UnusableError("no iris texture")
         trusts = np.zeros((1, len(BANDS)), np.float32)
         for index, (name, code) in enumerate(zip(filled, codes, strict=True)):

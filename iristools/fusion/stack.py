@@ -86,7 +86,8 @@ def _agreement(images: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.n
     for _ in range(2):
         own = _smoothed((images + DARK) * weights, LIGHT) + 1e-12
         light = own / (_smoothed((_mean(lit, weights) + DARK) * weights, LIGHT) + 1e-12)
-        gains = light.mean(axis=0) / light
+        usual = np.sort(light[:, ::4, ::4], axis=0)[(len(light) - 1) // 2 : len(light) // 2 + 1].mean(axis=0)
+        gains = cv2.resize(usual, light.shape[:0:-1]) / light
         mean = _mean(lit := images * gains, weights)
         misfit = _smoothed((lit - mean) ** 2, PATCH)
         sample = np.sort(misfit[:, ::3, ::3].reshape(len(misfit), -1))
