@@ -9,6 +9,7 @@ from iristools.geometry import Strip
 from iristools.model import Model
 
 BEST = 42  # standard deviations from the impostors, which only the clearest eyes could reach
+CHANCE = 1.5  # by which symmetry may discount a clean eye; only more than that is a sign of a defect
 
 
 def quality(strip: Strip, model: Model, confidence: float = 1) -> float:
@@ -21,13 +22,17 @@ def quality(strip: Strip, model: Model, confidence: float = 1) -> float:
         model: A `code`.
         confidence: The segmentation's, from 0 to 1, by which the result is multiplied.
     """
-    encoder = Encoder(model=model)
     try:
-        template = encoder.encode(strip, strip.native_r)
+        plain, wary = (_clearance(strip, Encoder(model=model, wary=wary)) for wary in (False, True))
     except UnusableError:
         return 0.0
+    return float(np.clip(100 * confidence * min(plain, CHANCE * wary) / BEST, 0, 100))
+
+
+def _clearance(strip: Strip, encoder: Encoder) -> float:
+    """In standard deviations of the impostors."""
+    template = encoder.encode(strip, strip.native_r)
     finest = int(template["bands"][0]) - 1
     band, trust = encoder.bands[finest], template["trust"][0, finest]
     share = np.bitwise_count(template[f"mask{finest}"]).sum() / (band.rows * band.columns)
-    clearance = band.gain * (0.5 * share**band.exponent * trust**2 - band.offset) / SIGMA
-    return float(np.clip(100 * confidence * clearance / BEST, 0, 100))
+    return float(band.gain * (0.5 * share**band.exponent * trust**2 - band.offset) / SIGMA)
