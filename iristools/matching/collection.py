@@ -1,6 +1,7 @@
 """Many templates of one encoder, each with its row of the manifest."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from iristools.encoding.code import Arrays, Identity
 
 PREFIX = "template/"  # of the encoder's arrays, among the manifest's columns
 COUNTS = f"{PREFIX}counts"  # if templates differ in length, how many entries each has in the other arrays
+MANY = 50_000  # templates
 
 
 class Part(NamedTuple):
@@ -59,7 +61,11 @@ class Collection:
 
     def arrays(self) -> Arrays:
         """The encoder's arrays."""
-        return {name.removeprefix(PREFIX): self.column(name) for name in self.names if name.startswith(PREFIX)}
+        names = [name for name in self.names if name.startswith(PREFIX)]
+        if len(self) < MANY:
+            return {name.removeprefix(PREFIX): self.column(name) for name in names}
+        with ThreadPoolExecutor(2) as pool:  # a code and its mask at once, since a search waits for their checksums
+            return {n.removeprefix(PREFIX): array for n, array in zip(names, pool.map(self.column, names), strict=True)}
 
     def where(self, chosen: np.ndarray) -> "Collection":
         """The templates for which `chosen` is true. Nothing is copied."""
