@@ -57,6 +57,7 @@ def tools(options: Namespace, folder: Path) -> None:
             cells.setdefault(name, []).append(f"{spent}, {cost.memory:.0f} MB")
 
         captures = min(size, 4)
+        command("rm -rf ./*", folder)
         timed("iris-synth", f"iris-synth --eyes {size // captures} --captures {captures} -o raw")
         for tool, source, output in CHAIN:
             if source == "frames":  # each eye's captures stand for a sequence
