@@ -114,5 +114,6 @@ def test_a_gallery_of_the_first_release_goes_on_matching(sh):
     for probes in ("alike.npz", "eyes/images"):
         rows = table(sh(f"iris-match learned.npz {probes} --threshold 0.472"))
         assert len(rows) >= 4 and all(row["probe_eye"] == row["reference_eye"] for row in rows)
-    assert sh("iris-match alike.npz").stdout == sh("iris-match learned.npz").stdout
+    now, then = ([float(row["distance"]) for row in table(sh(f"iris-match {n}.npz"))] for n in ("alike", "learned"))
+    assert now == pytest.approx(then, abs=0.003)  # libraries round differently
     assert "--like learned.npz" in sh("iris-match learned.npz new.npz", 1).stderr

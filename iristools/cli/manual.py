@@ -37,7 +37,10 @@ def _context(command: Command) -> click.Context:
 
 
 def _options(command: Command) -> list[click.Option]:
-    return [param for param in command.get_params(_context(command)) if isinstance(param, click.Option)]
+    options = [param for param in command.get_params(_context(command)) if isinstance(param, click.Option)]
+    for option in options:
+        option.opts.sort(key=len)  # some releases of click give -h and --help in any order
+    return options
 
 
 def _choices(param: click.Parameter) -> str:
