@@ -22,9 +22,9 @@ def main(
 ) -> None:
     """Turn strips into templates.
 
-    Images, videos and eyes first go through iris-prep | iris-fuse | iris-normalize. The method sift takes eyes
-    as they are. --model also takes an ONNX file, and IN may be an NPZ file of codes that were computed elsewhere.
-    Failed samples stay in the file, so that their pairs count as rejections.
+    Images, videos and eyes first go through iris-prep | iris-normalize | iris-fuse, with iris-sr for small
+    stills. The method sift takes eyes as they are. --model also takes an ONNX file, and IN may be an NPZ file of
+    codes that were computed elsewhere. Failed samples stay in the file, so that their pairs count as rejections.
     """
     options.only_with(not like, "without --like", "method", *settings)
     from iristools.commands.encode import encode

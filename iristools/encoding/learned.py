@@ -42,9 +42,8 @@ class Encoder:
     def __init__(self, *, model: Model, wary: bool = True) -> None:
         model.require(*BANDS, "judge")
         self.model = model
-        usual = [
-            model.parts.get(name, {}).get("symmetry", ()) for name in BANDS
-        ]  # the first release's code states none
+        # The first release's code states none, and so encodes as it always did.
+        usual = [model.parts.get(name, {}).get("symmetry", ()) for name in BANDS]
         self.symmetries = [Symmetry(*values) for values in usual] if wary and all(usual) else []
         try:
             self.bands = [band_of(model.parts[name]) for name in BANDS]

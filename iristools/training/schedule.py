@@ -71,11 +71,8 @@ def train_networks(
             seconds = kind.calibration_share * seconds if plan.steps is None else math.inf
             about |= task.calibration(trainer.forward, data, about, seconds)
         finished.parts[part] = about
-        inputs = (
-            _typical_inputs(trainer, data.training, deadline if plan.steps is None else math.inf)
-            if kind.quantized
-            else []
-        )
+        until = deadline if plan.steps is None else math.inf
+        inputs = _typical_inputs(trainer, data.training, until) if kind.quantized else []
         finished.arrays[part] = export(trainer.network.to("cpu", memory_format=torch.contiguous_format))
         if inputs and (steps or part + INT8 not in model.arrays):
             finished.arrays[part + INT8] = quantized(finished.arrays[part], inputs)
@@ -84,7 +81,7 @@ def train_networks(
 
 
 @torch.no_grad()
-def _typical_inputs(trainer: Trainer, examples: TrainingSet, deadline: float = math.inf) -> list[np.ndarray]:
+def _typical_inputs(trainer: Trainer, examples: TrainingSet, deadline: float) -> list[np.ndarray]:
     inputs: list[np.ndarray] = []
 
     def forward(batch: torch.Tensor) -> torch.Tensor:
